@@ -1,0 +1,6 @@
+class PacerError(Exception):
+    """An expected failure. Its message is written for the user, and names the cure."""
+
+
+class MalformedEvent(PacerError):
+    """The client sent something that is not a hook event."""

@@ -1,0 +1,105 @@
+"""A Messages API on loopback that answers from a script, and remembers what it was asked."""
+
+import contextlib
+import json
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from agent_pacer.record import Json
+from agent_pacer.rehearsal.script import SIDE_REQUEST, Reply, Request, Script
+
+_USAGE = {"input_tokens": 10, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 50}
+_ERROR = {"type": "error", "error": {"type": "overloaded_error", "message": "scripted failure"}}
+
+
+class ScriptedApi(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, script: Script) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script = script
+        self.requests: list[Request] = []
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}"
+
+    @property
+    def output_tokens(self) -> int:
+        return sum(request.reply.output for request in self.requests if not request.reply.error)
+
+    def of(self, role: str) -> list[Request]:
+        return [request for request in self.requests if request.role == role]
+
+    def close(self) -> None:
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ScriptedApi
+    disable_nagle_algorithm = True
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        content = self.rfile.read(int(self.headers["content-length"]))
+        if self.path.partition("?")[0] != "/v1/messages":
+            self.send_error(404)
+            return
+        request = Request(at=time.monotonic(), body=json.loads(content))
+        free = Reply(output=0, usage=dict.fromkeys(_USAGE, 0))
+        request.reply = free if request.role == SIDE_REQUEST else self.server.script(request)
+        self.server.requests.append(request)
+        self.server.closing.wait(request.reply.delay)
+        with contextlib.suppress(ConnectionError):  # the client ended the agent in mid-reply
+            self._answer(request)
+
+    def _answer(self, request: Request) -> None:
+        reply = request.reply
+        self.send_response(reply.error or 200)
+        self.send_header("content-type", "application/json" if reply.error else "text/event-stream")
+        self.send_header("request-id", _new_id("req"))
+        self.end_headers()
+        if reply.error:
+            refusal = {"type": "error", "error": {"type": "invalid_request_error", "message": "scripted failure"}}
+            self.wfile.write(json.dumps(refusal).encode())
+            return
+        for event in _stream(request):
+            if event["type"] == "message_delta":
+                self.server.closing.wait(reply.stall)
+                event = _ERROR if reply.breaks else event
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            if event is _ERROR:
+                return
+
+
+def _new_id(kind: str) -> str:
+    return f"{kind}_{uuid.uuid4().hex[:24]}"
+
+
+def _stream(request: Request) -> Iterator[Json]:
+    reply = request.reply
+    usage = _USAGE | reply.usage
+    message = {"id": reply.message_id or _new_id("msg"), "type": "message", "role": "assistant", "content": []}
+    yield {"type": "message_start", "message": {**message, "model": request.model, "usage": usage | {"output_tokens": 1}}}
+    blocks: list[tuple[Json, Json]] = []
+    if reply.text or not reply.tools:
+        blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text or "done"}))
+    for name, arguments in reply.tools:
+        call = {"type": "tool_use", "id": _new_id("toolu"), "name": name, "input": {}}
+        blocks.append((call, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
+    for index, (block, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": "tool_use" if reply.tools else "end_turn", "stop_sequence": None}
+    yield {"type": "message_delta", "delta": ending, "usage": usage | {"output_tokens": reply.output}}
+    yield {"type": "message_stop"}

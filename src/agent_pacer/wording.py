@@ -1,0 +1,44 @@
+"""How amounts and other people's text are written, everywhere."""
+
+import math
+
+
+def plain(text: str, width: int = 80) -> str:
+    """One line that is safe to print: no control characters, and no longer than `width`."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: width * 4]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def tokens(count: float) -> str:
+    for size, suffix in ((1_000_000, "M"), (1_000, "k")):
+        if count >= size:
+            return f"{math.floor(count * 100 / size) / 100:g}{suffix}"
+    return f"{count:.0f}"
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.4f}" if 0 < usd < 0.1 and round(usd, 2) != usd else f"${usd:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = ((hours, "h"), (minutes, "min"), (0 if hours else rest, "s"))
+    return "".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def amount(unit: str, value: float) -> str:
+    """A value in one of the policy's units."""
+    match unit:
+        case "tokens":
+            return f"{tokens(value)} output tokens"
+        case "usd":
+            return dollars(value)
+        case "time" | "pace":
+            return duration(value)
+        case _:
+            return counted(value, unit.replace("_", " ").removesuffix("s"))
