@@ -1,0 +1,81 @@
+"""Whether a request may be sent, and when an agent is asked to wind down.
+
+Caution costs only time: a request that might not fit is held until those in flight have landed. It is
+refused only when it would not fit alone.
+"""
+
+from agent_pacer.record import Record
+
+NOTICE_AT = 0.8
+
+# An agent's phase.
+NEW = "new"  # has sent nothing
+WORKING = "working"
+ASKED = "asked"  # its next request is for its report
+OVERDUE = "overdue"  # has had that request
+
+SEND, HOLD, DEFER, STOP = "send", "hold", "defer", "stop"
+
+
+class Gauge(Record):
+    """One limit in tokens or dollars, as one agent's next request meets it."""
+
+    limit: float
+    spent: float
+    typical: float  # what that request is expected to cost
+    cautious: float  # what is reserved for it
+    reserved: float = 0  # for other requests in flight
+    closing: float = 0  # kept for the lead's closing request
+
+    @property
+    def room(self) -> float:
+        return self.limit - self.spent - self.closing
+
+
+class Crowd(Record):
+    """The turn's other running subagents. A limit of one agent's own has an empty crowd."""
+
+    running: int = 0
+    working: int = 0
+    asked: int = 0
+    # Whether one of them still has to report and waits on no other, so that waiting for it is safe.
+    progressing: bool = False
+    winding_down: bool = False
+
+    @property
+    def requests_owed(self) -> int:
+        """A working agent finishes the request that it is on, and then reports."""
+        return 2 * self.working + self.asked
+
+
+def admit_subagent(gauge: Gauge, phase: str, crowd: Crowd) -> str:
+    if gauge.spent >= gauge.limit:
+        return STOP
+    if gauge.reserved and gauge.reserved + gauge.cautious > gauge.room:
+        return HOLD
+    if phase in (NEW, OVERDUE) and crowd.progressing:  # those who have yet to report come first
+        requests = crowd.requests_owed + (2 if phase == NEW else 1)
+        if requests * gauge.typical > gauge.room:
+            return HOLD
+    return SEND if gauge.typical <= gauge.room else STOP
+
+
+def admit_lead(gauge: Gauge, phase: str, crowd: Crowd) -> str:
+    left = gauge.limit - gauge.spent
+    if left <= 0:
+        return STOP
+    if crowd.running:  # the last of them to end wakes the lead, with every report
+        fits = crowd.running * gauge.typical + 2 * gauge.closing <= left
+        return SEND if fits and not crowd.winding_down else DEFER
+    if gauge.reserved and gauge.reserved + gauge.cautious > left:
+        return HOLD
+    return STOP if phase == OVERDUE and gauge.typical > left else SEND
+
+
+def must_report(gauge: Gauge, crowd: Crowd) -> bool:
+    """Whether one more working request would leave too little for everyone's report."""
+    return (crowd.requests_owed + 2) * gauge.typical > gauge.room
+
+
+def nearly_spent(spent: float, limit: float) -> bool:
+    return spent >= NOTICE_AT * limit

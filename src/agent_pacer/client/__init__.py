@@ -1,0 +1,1 @@
+"""All that knows Claude Code's formats: events, answers, transcripts and settings."""

@@ -1,0 +1,1 @@
+"""Effort decisions. Values go in and a level comes out; nothing here reads or writes."""

@@ -1,0 +1,1 @@
+"""The one engine: an event goes in and an answer comes out. It knows no JSON and no SQL."""

@@ -1,0 +1,149 @@
+"""What the engine is told, and what it answers. Both transports speak these."""
+
+from collections.abc import Callable
+
+from agent_pacer.record import Json, Record
+from agent_pacer.usage import Usage
+
+MAIN = "main"
+
+
+class Event(Record):
+    session: str
+    transcript: str  # the lead's
+    cwd: str
+    agent: str = MAIN
+    bridged: bool = False
+    fingerprint: str = ""  # equal when two registrations pass on the same event
+    registration: str = ""
+
+
+class SessionStarted(Event):
+    continued: bool  # resumed or forked, so the transcript holds earlier work
+
+
+class SessionEnded(Event):
+    pass
+
+
+class Prompted(Event):
+    text: str
+    author: str  # "person", "schedule" or "machine"
+    delivered: list[str]  # the agents, calls and workflow runs whose end it announces
+    billed: float | None = None  # the client's own running total, in dollars
+
+
+class Spawning(Event):
+    """`agent` is about to start another one, or to resume `resumed`."""
+
+    call: str
+    resumed: str | None = None
+
+
+class AgentStarted(Event):
+    type: str
+    description: str = ""
+    name: str | None = None
+    parent: str | None = None
+    call: str | None = None
+    run: str | None = None
+    announced: bool = False  # it comes from the call that started the agent, and takes no answer
+
+
+class AgentEnded(Event):
+    said: str = ""
+    schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
+    alone: bool = False  # the lead has ended with nothing left in the background
+
+
+class ToolStarting(Event):
+    tool: str
+    call: str
+    input: Json
+
+
+class ToolFinished(Event):
+    seconds: float
+    ended: str | None = None  # the agent that this tool waited for, or stopped
+
+
+class BatchFinished(Event):
+    """A response's tools have run, and the agent is about to make its next request."""
+
+    calls: list[str]
+    writes: bool
+    written: int  # characters of tool input
+    model: str | None = None
+    effort: str | None = None
+
+
+class Waiting(Event):
+    """The client began, or ceased, to wait for the person."""
+
+    began: bool
+
+
+class Displaying(Event):
+    text: str
+
+
+class Requesting(Event):
+    key: str
+    model: str
+    effort: str | None
+
+
+class Responded(Event):
+    key: str
+    usage: Usage | None
+    said: str = ""
+    asked_efforts: tuple[tuple[str, str], ...] = ()  # each Agent call's description and effort
+    billed: float | None = None
+
+
+class Compacting(Event):
+    pass
+
+
+class Tick(Event):
+    pass
+
+
+class StatusWanted(Event):
+    pass
+
+
+class WorktreeWanted(Event):
+    name: str
+    may_decline: bool
+
+
+class WorktreeInspected(Event):
+    """The client asks what removing a worktree would lose."""
+
+    path: str
+
+
+class WorktreeReleased(Event):
+    path: str
+
+
+class Answer:
+    """Everything is optional: an empty answer lets the client go on as it would without pacer."""
+
+    def __init__(self) -> None:
+        self.context: list[str] = []  # for the model
+        self.messages: list[str] = []  # for the person
+        self.refusal: str | None = None  # the prompt, request, tool or spawn does not happen
+        self.halts = False  # and the agent ends
+        self.held = False  # ask again when something has changed
+        self.input: Json | None = None
+        self.model: str | None = None
+        self.effort: str | None = None
+        self.text: str | None = None  # to show: a message, the status, or a parting line
+        self.overdue: list[str] = []  # subagents to end now
+        self.interruption: str | None = None  # end the lead now, and tell it this
+        self.idle = False
+        self.worktree: Json | None = None
+        # Slow work, such as git's, done once the ledger is unlocked. It may add to this answer.
+        self.chores: list[Callable[[Answer], None]] = []

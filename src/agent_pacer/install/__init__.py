@@ -1,0 +1,1 @@
+"""Registering pacer with Claude Code, and checking the result."""

@@ -1,0 +1,1 @@
+"""What the policy files, the prompt and the environment ask for, resolved once a turn."""

@@ -1,0 +1,99 @@
+"""Budget directives: `+500k`, `+$5` and `+20min`, in a prompt or in PACER_BUDGET."""
+
+import re
+import unicodedata
+
+from agent_pacer import wording
+from agent_pacer.errors import PacerError
+from agent_pacer.policy import amounts
+from agent_pacer.policy.amounts import NUMBER, TIME_UNIT
+from agent_pacer.record import Record
+
+VARIABLE = "PACER_BUDGET"
+_REACH = 400  # directives stand within this many characters of either end of a prompt
+
+_WITH_UNIT = rf"\+(?:\$(?:{NUMBER})|(?:{NUMBER})k|(?:(?:{NUMBER})(?:{TIME_UNIT}))+)"
+_BARE = r"\+[1-9](?:[0-9]{3,6}|[0-9]{0,2},[0-9]{3}|,[0-9]{3},[0-9]{3})"
+_PREFIX = re.compile(r"\s*(?:(?:ultracode|/[\w:.-]+)(?::\s*|\s+))*", re.I)
+# Scripts without spaces, such as Japanese, may follow a directive at once.
+_LEADING = re.compile(rf"({_WITH_UNIT}|{_BARE})(?:[,.:;]?(?:\s+|$)|[,:](?=[^\W\d])|(?=[\u3001-\ud7ff]))", re.I)
+_TRAILING = re.compile(rf"(?:\n {{0,3}}|[.!?][\"')\u201d]?[ \t]+|\u3002 ?)((?:{_WITH_UNIT}(?:,? +|\.?\Z))+)\Z", re.I)
+_ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|approx|ca|cf|est|incl)|\.\.)\Z", re.I)
+
+
+class Directives(Record):
+    amounts: dict[str, float]
+    vague: str | None = None  # a lower-case `m`, taken for millions unless that would raise a limit
+
+
+def from_prompt(prompt: str) -> Directives:
+    return _read(_leading(prompt) + _trailing(prompt.rstrip()))
+
+
+def from_variable(value: str) -> Directives:
+    words = ["+" + word.lstrip("+") for word in re.split(r"[\s;]+|,(?![0-9])", _normal(value)) if word]
+    try:
+        for word in words:
+            if not re.fullmatch(f"{_WITH_UNIT}|{_BARE}", word, re.I):
+                raise PacerError(f"{wording.plain(word, 40)} is not a budget. Write it like '+500k +$5 +20min'.")
+        return _read(words)
+    except PacerError as error:
+        raise PacerError(f"{VARIABLE}: {error}") from None
+
+
+def ambiguous(word: str) -> PacerError:
+    number = word[:-1]
+    return PacerError(f"{word} could be minutes or millions of tokens. Write {number}min or {number}M.")
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).replace("\r\n", "\n").lstrip("\ufeff")
+
+
+def _leading(prompt: str) -> list[str]:
+    head = _normal(prompt.lstrip()[:_REACH])
+    prefix = _PREFIX.match(head)
+    position, words = prefix.end() if prefix else 0, []
+    while found := _LEADING.match(head, position):
+        words.append(found[1])
+        position = found.end()
+    return words
+
+
+def _trailing(prompt: str) -> list[str]:
+    tail = _normal(prompt[-_REACH:])
+    found = _TRAILING.search(tail)
+    if not found or _in_pasted_block(prompt):
+        return []
+    line = tail[: found.start(1)].rpartition("\n")[2]
+    quoted = line.count("`") % 2 or line.count('"') % 2 or line.count("\u201c") > line.count("\u201d")
+    if quoted or line.lstrip().startswith(">") or line.startswith(("    ", "\t")):
+        return []
+    if line.strip() and _ABBREVIATION.search(tail[: found.start()]):
+        return []
+    return [word.rstrip(",.") for word in found[1].split()]
+
+
+def _in_pasted_block(prompt: str) -> bool:
+    """Whether the last line belongs to an open code fence, or to a diff."""
+    fences = len(re.findall(r"^ {0,3}(?:```|~~~)", prompt, re.M))
+    paragraph = re.split(r"\r?\n\r?\n|\n```", prompt)[-1]
+    return fences % 2 == 1 or bool(re.search(r"^@@ -\d", paragraph, re.M))
+
+
+def _read(words: list[str]) -> Directives:
+    found = Directives(amounts={})
+    for word in words:
+        unit = "usd" if "$" in word else "tokens" if re.fullmatch(rf"\+(?:{NUMBER})[km]?", word, re.I) else "time"
+        try:
+            value = amounts.parse(unit, word[1:])
+        except ValueError as error:
+            raise PacerError(f"{wording.plain(word, 40)} {error}.") from None
+        if unit == "tokens" and word.endswith("m"):
+            if value >= 5_000_000:
+                raise ambiguous(word)
+            found.vague = word
+        if found.amounts.setdefault(unit, value) != value:
+            both = f"{wording.amount(unit, found.amounts[unit])} and {wording.amount(unit, value)}"
+            raise PacerError(f"Two directives set the same limit, to {both}. Keep one.")
+    return found

@@ -1,0 +1,67 @@
+"""The policy in force for one turn, as plain values that the ledger keeps."""
+
+from agent_pacer.record import Json, Record
+
+ANY_AGENT = "*"
+
+
+class Limit(Record):
+    scope: str  # turn, session, day, week, agent, shared.day or shared.week
+    unit: str  # tokens, usd, time, pace, agents or tool_calls
+    amount: float
+    layer: str
+    source: str  # the file that set it, or "the prompt" or "PACER_BUDGET"
+
+    @property
+    def key(self) -> str:
+        return f"{self.scope}.{self.unit}"
+
+
+class Bounds(Record):
+    """One layer's say on an agent's effort and model."""
+
+    layer: str  # own, project or managed
+    effort: str | None = None
+    min_effort: str | None = None
+    max_effort: str | None = None
+    models: list[str] | None = None
+
+
+class AgentRules(Record):
+    limits: list[Limit]
+    bounds: list[Bounds]  # weakest first
+
+
+class Rules(Record):
+    limits: list[Limit]
+    agents: dict[str, AgentRules]
+    pace: float | None = None
+    show_clock: str = "always"
+    urge: bool = False
+    shared_name: str | None = None
+    worktree: Json  # pool, and setup and teardown as [layer, command] pairs
+
+    def for_agent(self, type_: str) -> AgentRules:
+        names = (type_.lower(), type_.lower().rpartition(":")[2], ANY_AGENT)
+        return next(self.agents[name] for name in names if name in self.agents)
+
+    @property
+    def every_limit(self) -> list[Limit]:
+        return self.limits + [limit for rules in self.agents.values() for limit in rules.limits]
+
+    @property
+    def restrictive(self) -> bool:
+        """Whether going on without pacer would break a promise."""
+        bounds = (bound for rules in self.agents.values() for bound in rules.bounds)
+        return bool(self.every_limit) or any(bound.max_effort or bound.models for bound in bounds)
+
+
+def revive(stored: Json) -> Rules:
+    agents = {
+        name: AgentRules(
+            limits=[Limit(**limit) for limit in rules["limits"]],
+            bounds=[Bounds(**bound) for bound in rules["bounds"]],
+        )
+        for name, rules in stored["agents"].items()
+    }
+    return Rules(**stored | {"limits": [Limit(**limit) for limit in stored["limits"]], "agents": agents})

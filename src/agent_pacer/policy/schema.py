@@ -1,0 +1,132 @@
+"""The shape of one policy file."""
+
+from functools import partial
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator, model_validator
+
+from agent_pacer.effort.levels import LEVELS, rank
+from agent_pacer.policy import amounts
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _reader(unit: str) -> BeforeValidator:
+    return BeforeValidator(partial(amounts.parse, unit))
+
+
+_NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"], "exclusiveMinimum": 0})
+Tokens = Annotated[int, _reader("tokens"), _NUMBER_OR_TEXT]
+Dollars = Annotated[float, _reader("usd"), _NUMBER_OR_TEXT]
+Time = Annotated[int, _reader("time"), WithJsonSchema({"type": "string"})]
+Level = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(_lowered)]
+Commands = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Model = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^(haiku|sonnet|opus|fable|.*claude-.+|arn:.+)$")]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Spend(Table):
+    tokens: Tokens | None = Field(None, description='Output tokens, such as "500k".')
+    usd: Dollars | None = Field(None, description="Dollars at list prices.")
+
+
+class Turn(Spend):
+    time: Time | None = Field(None, description='A hard limit, such as "30min".')
+    pace: Time | None = Field(None, description="The figure that the clock shows. It stops nothing.")
+    agents: Annotated[int, _reader("agents")] | None = Field(None, description="Agents started in all.")
+
+
+class Agent(Spend):
+    time: Time | None = Field(None, description='A hard limit, such as "10min".')
+    tool_calls: Annotated[int, _reader("tool_calls")] | None = Field(None, description="Tool calls in all.")
+    effort: Level | None = Field(None, description="The level when nothing asks for one.")
+    min_effort: Level | None = None
+    max_effort: Level | None = None
+    models: Annotated[list[Model], BeforeValidator(_listed), Field(min_length=1)] | None = Field(
+        None, description="Families or full ids. Any other model is replaced by one of these."
+    )
+
+    def refined_by(self, other: "Agent") -> "Agent":
+        return self.model_copy(update=other.model_dump(exclude_none=True))
+
+
+class Clock(Table):
+    show: Annotated[Literal["always", "budget", "never"], BeforeValidator(_lowered)] | None = None
+    urge: bool | None = Field(None, description="With no time or pace, say that sooner is better.")
+
+
+class Worktree(Table):
+    setup: Commands | None = Field(None, description="Shell commands to run in each new worktree.")
+    teardown: Commands | None = Field(None, description="Shell commands to run when a worktree goes.")
+    pool: Annotated[int, Field(ge=0, le=32)] | None = Field(None, description="Worktrees to keep ready.")
+
+
+class Shared(Table):
+    url: str = Field(description="A redis://, rediss:// or unix:// address.")
+    name: str = Field(pattern=r"^[\w.-]{1,64}$", description="Machines that use one name share one budget.")
+    day: Spend | None = None
+    week: Spend | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _is_an_address(cls, url: str) -> str:
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("redis", "rediss", "unix") and parts.port != 0
+        except ValueError:  # its message can quote the password
+            valid = False
+        if not valid:
+            raise ValueError('is not a Redis address; write it like "redis://host:6379"')
+        return url
+
+
+class Policy(Table):
+    """A pacer policy file."""
+
+    turn: Turn | None = None
+    session: Spend | None = None
+    day: Spend | None = None
+    week: Spend | None = None
+    agent: dict[str, Agent] = Field(default_factory=dict, description='By agent type; "*" is every subagent.')
+    clock: Clock | None = None
+    worktree: Worktree | None = None
+    shared: Shared | None = None
+
+    @field_validator("agent", mode="before")
+    @classmethod
+    def _ignore_case(cls, tables: Any) -> Any:
+        if not isinstance(tables, dict):
+            return tables
+        lowered = {name.lower(): table for name, table in tables.items()}
+        if len(lowered) < len(tables):
+            raise ValueError("has two tables whose names differ only in case; merge them")
+        return lowered
+
+    @model_validator(mode="after")
+    def _bounds_agree(self) -> Self:
+        for name in self.agent:
+            table = self.for_agent(name)
+            low, high = table.min_effort or LEVELS[0], table.max_effort or LEVELS[-1]
+            if rank(low) > rank(high):
+                raise ValueError(f'agent."{name}".min_effort ({low}) is above its max_effort ({high}); change one')
+            if (own := self.agent[name].effort) and not rank(low) <= rank(own) <= rank(high):
+                raise ValueError(f'agent."{name}".effort ({own}) is outside {low} to {high}; change it or the bound')
+        return self
+
+    def for_agent(self, name: str) -> Agent:
+        """`*`, refined by the table for the bare name, and then by the one for `plugin:name`."""
+        table = Agent()
+        for key in ("*", name.rpartition(":")[2], name):
+            if key in self.agent:
+                table = table.refined_by(self.agent[key])
+        return table

@@ -1,0 +1,32 @@
+"""A model's rates as plain numbers, so that pricing a response imports nothing."""
+
+from agent_pacer.record import Json
+from agent_pacer.usage import Usage
+
+# Dollars per million tokens, as [prompt size above which it applies, rate] steps. No current model's
+# standard price is higher, so a dollar limit still holds on a model whose price is unknown.
+UNPRICED: Json = {
+    "priced": False,
+    "input": [[0, 15.0]],
+    "output": [[0, 75.0]],
+    "cache_read": [[0, 1.5]],
+    "cache_write": [[0, 18.75]],
+    "hour_cache_write": [[0, 30.0]],
+    "web_search": [[0, 10_000.0]],
+}
+
+
+def cost(usage: Usage, rates: Json) -> float:
+    counts = {
+        "input": usage.input_tokens,
+        "output": usage.output_tokens,
+        "cache_read": usage.cache_read_tokens,
+        "cache_write": max(0, usage.cache_write_tokens - usage.hour_cache_write_tokens),
+        "hour_cache_write": usage.hour_cache_write_tokens,
+        "web_search": usage.web_searches,
+    }
+    prompt, total = usage.prompt_tokens, 0.0
+    for kind, count in counts.items():
+        if count:
+            total += count * next(rate for above, rate in reversed(rates[kind]) if prompt > above or not above)
+    return total / 1_000_000

@@ -1,0 +1,1 @@
+"""What ran, for people and for programs."""
