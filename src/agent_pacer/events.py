@@ -1,7 +1,5 @@
 """What the engine is told, and what it answers. Both transports speak these."""
 
-from collections.abc import Callable
-
 from agent_pacer.record import Json, Record
 from agent_pacer.usage import Usage
 
@@ -23,7 +21,7 @@ class SessionStarted(Event):
 
 
 class SessionEnded(Event):
-    pass
+    client_lives: bool  # as after `/clear`, and its background agents with it
 
 
 class Prompted(Event):
@@ -31,13 +29,13 @@ class Prompted(Event):
     author: str  # "person", "schedule" or "machine"
     delivered: list[str]  # the agents, calls and workflow runs whose end it announces
     billed: float | None = None  # the client's own running total, in dollars
+    opening: object = None  # what the engine has read for the turn that it starts
 
 
 class Spawning(Event):
-    """`agent` is about to start another one, or to resume `resumed`."""
+    """`agent` is about to start another one."""
 
     call: str
-    resumed: str | None = None
 
 
 class AgentStarted(Event):
@@ -47,11 +45,13 @@ class AgentStarted(Event):
     parent: str | None = None
     call: str | None = None
     run: str | None = None
+    background: bool = False
     announced: bool = False  # it comes from the call that started the agent, and takes no answer
 
 
 class AgentEnded(Event):
     said: str = ""
+    client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
     alone: bool = False  # the lead has ended with nothing left in the background
 
@@ -60,17 +60,22 @@ class ToolStarting(Event):
     tool: str
     call: str
     input: Json
+    model: str | None = None
 
 
 class ToolFinished(Event):
+    call: str
     seconds: float
-    ended: str | None = None  # the agent that this tool waited for, or stopped
+    started: str | None = None  # the agent or the workflow run that the tool started
+    background: bool = False
+    ended: str | None = None  # the agent that the tool stopped
 
 
 class BatchFinished(Event):
     """A response's tools have run, and the agent is about to make its next request."""
 
     calls: list[str]
+    delegations: list[str]  # those of the calls that were for an agent
     writes: bool
     written: int  # characters of tool input
     model: str | None = None
@@ -91,18 +96,19 @@ class Requesting(Event):
     key: str
     model: str
     effort: str | None
+    repeated: bool = False  # it has been held
 
 
 class Responded(Event):
     key: str
     usage: Usage | None
+    whole: bool = True
     said: str = ""
-    asked_efforts: tuple[tuple[str, str], ...] = ()  # each Agent call's description and effort
     billed: float | None = None
 
 
 class Compacting(Event):
-    pass
+    """The client is about to summarise a conversation that nobody asked it to."""
 
 
 class Tick(Event):
@@ -128,6 +134,13 @@ class WorktreeReleased(Event):
     path: str
 
 
+class Chore(Record):
+    """Slow work, such as git's, to do once the ledger is unlocked and before the answer is given."""
+
+    name: str  # of a method of `engine.chores.Chores`
+    arguments: Json
+
+
 class Answer:
     """Everything is optional: an empty answer lets the client go on as it would without pacer."""
 
@@ -144,6 +157,6 @@ class Answer:
         self.overdue: list[str] = []  # subagents to end now
         self.interruption: str | None = None  # end the lead now, and tell it this
         self.idle = False
+        self.footer = False  # the lead's messages now need pacer's verdict beneath them
         self.worktree: Json | None = None
-        # Slow work, such as git's, done once the ledger is unlocked. It may add to this answer.
-        self.chores: list[Callable[[Answer], None]] = []
+        self.chores: list[Chore] = []

@@ -7,7 +7,7 @@ like a keyword-only dataclass, and at run time is a plain namespace whose defaul
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
-    from typing import Any, dataclass_transform
+    from typing import Any, TypeVar, dataclass_transform
 
     Json = dict[str, Any]
 
@@ -15,9 +15,15 @@ if TYPE_CHECKING:
     class Record:
         def __init__(self, **fields: object) -> None: ...
 
+    AnyRecord = TypeVar("AnyRecord", bound=Record)
+
 else:
     from types import SimpleNamespace as Record
 
-    Json = dict
+    Json, AnyRecord = dict, Record
 
-__all__ = ["TYPE_CHECKING", "Json", "Record"]
+__all__ = ["TYPE_CHECKING", "AnyRecord", "Json", "Record", "changed"]
+
+
+def changed(record: "AnyRecord", **changes: object) -> "AnyRecord":
+    return type(record)(**vars(record) | changes)

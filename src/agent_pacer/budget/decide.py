@@ -24,6 +24,7 @@ class Gauge(Record):
     spent: float
     typical: float  # what that request is expected to cost
     cautious: float  # what is reserved for it
+    report: float  # what a final report is expected to cost
     reserved: float = 0  # for other requests in flight
     closing: float = 0  # kept for the lead's closing request
 
@@ -38,14 +39,14 @@ class Crowd(Record):
     running: int = 0
     working: int = 0
     asked: int = 0
+    overdue: int = 0
     # Whether one of them still has to report and waits on no other, so that waiting for it is safe.
     progressing: bool = False
     winding_down: bool = False
 
-    @property
-    def requests_owed(self) -> int:
+    def needs(self, gauge: Gauge) -> float:
         """A working agent finishes the request that it is on, and then reports."""
-        return 2 * self.working + self.asked
+        return self.working * gauge.typical + (self.working + self.asked) * gauge.report
 
 
 def admit_subagent(gauge: Gauge, phase: str, crowd: Crowd) -> str:
@@ -54,8 +55,8 @@ def admit_subagent(gauge: Gauge, phase: str, crowd: Crowd) -> str:
     if gauge.reserved and gauge.reserved + gauge.cautious > gauge.room:
         return HOLD
     if phase in (NEW, OVERDUE) and crowd.progressing:  # those who have yet to report come first
-        requests = crowd.requests_owed + (2 if phase == NEW else 1)
-        if requests * gauge.typical > gauge.room:
+        own = gauge.typical + (gauge.report if phase == NEW else 0)
+        if own + crowd.needs(gauge) > gauge.room:
             return HOLD
     return SEND if gauge.typical <= gauge.room else STOP
 
@@ -74,7 +75,7 @@ def admit_lead(gauge: Gauge, phase: str, crowd: Crowd) -> str:
 
 def must_report(gauge: Gauge, crowd: Crowd) -> bool:
     """Whether one more working request would leave too little for everyone's report."""
-    return (crowd.requests_owed + 2) * gauge.typical > gauge.room
+    return (1 + crowd.overdue) * gauge.typical + gauge.report + crowd.needs(gauge) > gauge.room
 
 
 def nearly_spent(spent: float, limit: float) -> bool:

@@ -33,10 +33,12 @@ def reservation(evidence: Evidence) -> float:
 def gauge(limit: float, spent: float, evidence: Evidence, *, reserved: float = 0, closings: int = 0) -> Gauge:
     """`closings` is how many requests of the lead's must still fit."""
     closing = max(evidence.lead_peak, min(evidence.short_report, limit / 5)) + (closings - 1) * evidence.lead_peak
+    report = min(evidence.short_report, limit / 10)
     return Gauge(
         limit=limit,
         spent=spent,
-        typical=evidence.peak or min(evidence.short_report, limit / 10),
+        typical=evidence.peak or report,
+        report=max(evidence.peak, report),
         cautious=reservation(evidence),
         reserved=reserved,
         closing=min(closing, limit / 3) if closings else 0,

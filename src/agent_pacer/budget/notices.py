@@ -42,8 +42,8 @@ def agent_stopped(who: str, reason: str) -> str:
     return f"{TAG} {who} was stopped by {reason}, not by the user. Its work is incomplete."
 
 
-def agent_wound_down(who: str, limit: Limit) -> str:
-    return f"{TAG} {who} was asked to report early because of {name(limit)}. Its work may be incomplete."
+def agent_wound_down(who: str, reason: str) -> str:
+    return f"{TAG} {who} was asked to report early because of {reason}. Its work may be incomplete."
 
 
 def no_new_agent(limit: Limit) -> str:

@@ -27,7 +27,9 @@ def correct_effort(natural: chain.Outcome, model: str, bounds: list[Bounds], aro
         return wanted, None
 
     level, clash = start, None
-    default = next((layers[name] for name in ("own", "managed", "project") if name in layers and layers[name].effort), None)
+    default = next(
+        (layers[name] for name in ("own", "managed", "project") if name in layers and layers[name].effort), None
+    )
     if default and default.effort and natural.source in chain.UNASKED:
         level, clash = lifted(level, default.effort, default.layer)
     for bound in bounds:

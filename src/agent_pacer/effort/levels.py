@@ -44,7 +44,9 @@ def traits(model: str) -> Traits:
     if version <= (5, 1):
         default = "xhigh" if version == (4, 7) else "high"
         return Traits(levels=LEVELS, default=default, reads_user_level=True, adaptive=True)
-    return Traits(levels=LEVELS, default="medium" if version <= (5, 6) else "high", reads_user_level=False, adaptive=True)
+    return Traits(
+        levels=LEVELS, default="medium" if version <= (5, 6) else "high", reads_user_level=False, adaptive=True
+    )
 
 
 def supported(level: str | None, model: str) -> str | None:

@@ -9,6 +9,7 @@ NUMBER = r"(?:[0-9]{1,3}(?:[,_][0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+"
 TIME_UNIT = r"hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s"
 
 LARGEST = {"tokens": 10_000_000_000, "usd": 1_000_000, "time": 30 * 86_400, "agents": 10**6, "tool_calls": 10**9}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 _EXAMPLES = {"tokens": '"500k" or 500000', "usd": '5 or "$2.50"', "time": '"90s", "20min" or "1h30m"'}
 
 
@@ -33,14 +34,18 @@ def parse(unit: str, value: object) -> float:
     return round(amount)
 
 
+def seconds(text: str) -> float | None:
+    part = f"({NUMBER})(weeks?|w|days?|d|{TIME_UNIT})"
+    if not re.fullmatch(f"(?:{part})+", text.lower()):
+        return None
+    return sum(_number(count) * _SECONDS[name[0]] for count, name in re.findall(part, text.lower()))
+
+
 def _from_text(unit: str, text: str) -> float | None:
     if len(text) > 40:
         return None
     if unit == "time":
-        if not re.fullmatch(f"(?:(?:{NUMBER})(?:{TIME_UNIT}))+", text):
-            return None
-        parts = re.findall(f"({NUMBER})({TIME_UNIT})", text)
-        return sum(_number(count) * {"h": 3600, "m": 60, "s": 1}[name[0]] for count, name in parts)
+        return seconds(text)
     shape = {"tokens": f"({NUMBER})([km]?)", "usd": rf"\$?({NUMBER})()"}.get(unit, f"({NUMBER})()")
     found = re.fullmatch(shape, text)
     return _number(found[1]) * {"": 1, "k": 1_000, "m": 1_000_000}[found[2]] if found else None

@@ -14,7 +14,7 @@ from agent_pacer.record import Json, Record
 
 OWN = ("user", "local", "prompt")
 _UNITS = ("tokens", "usd", "time", "agents", "tool_calls")
-_BOUNDS = ("effort", "min_effort", "max_effort", "models")
+BOUNDS = ("effort", "min_effort", "max_effort", "models")
 
 
 class Layer(Record):
@@ -60,31 +60,31 @@ def load(project: str | Path) -> list[Layer]:
 def with_prompt(layers: list[Layer], asked: Directives) -> list[Layer]:
     """Adds the prompt's layer. Raises PacerError if a lower-case `m` would raise a limit."""
     if asked.vague:
-        standing = _tightest(layers, "turn", "tokens")
+        standing = tightest(layers, "turn", "tokens")
         if standing and asked.amounts["tokens"] > standing.amount:
             raise directives.ambiguous(asked.vague)
     return [*layers, Layer(name="prompt", source="the prompt", settings={"turn": asked.amounts})]
 
 
 def resolve(layers: list[Layer]) -> Rules:
-    limits = [_tightest(layers, scope, unit) for scope in ("turn", "session") for unit in _UNITS]
+    limits = [tightest(layers, scope, unit) for scope in ("turn", "session") for unit in _UNITS]
     # A project's calendar limits count other spend than the rest do, so both kinds stand.
     for group in ([one for one in layers if one.name != "project"], [one for one in layers if one.name == "project"]):
-        limits += [_tightest(group, scope, unit) for scope in ("day", "week") for unit in _UNITS]
+        limits += [tightest(group, scope, unit) for scope in ("day", "week") for unit in _UNITS]
     if shared := shared_layer(layers):
         alike = [one for one in layers if one is shared or _same_budget(one, shared)]
-        limits += [_tightest(alike, scope, unit) for scope in ("shared.day", "shared.week") for unit in _UNITS]
+        limits += [tightest(alike, scope, unit) for scope in ("shared.day", "shared.week") for unit in _UNITS]
     types = {ANY_AGENT} | {name for layer in layers for name in layer.settings.get("agent", {})}
-    pace = _tightest(layers, "turn", "pace")
+    pace = tightest(layers, "turn", "pace")
     return Rules(
         limits=[limit for limit in limits if limit],
         agents={name: _agent_rules(layers, name) for name in sorted(types)},
         pace=pace.amount if pace else None,
-        show_clock=(chosen(layers, "clock", "show") or (None, "always"))[1],
-        urge=(chosen(layers, "clock", "urge") or (None, False))[1],
+        show_clock=str((chosen(layers, "clock", "show") or (None, "always"))[1]),
+        urge=bool((chosen(layers, "clock", "urge") or (None, False))[1]),
         shared_name=shared.settings["shared"]["name"] if shared else None,
         worktree={
-            "pool": int(pool.amount) if (pool := _tightest(layers, "worktree", "pool")) else 0,
+            "pool": int(pool.amount) if (pool := tightest(layers, "worktree", "pool")) else 0,
             "setup": _commands(layers, "setup"),
             "teardown": _commands(layers, "teardown"),
         },
@@ -127,15 +127,15 @@ def _table(layer: Layer, scope: str, agent: str = ANY_AGENT) -> Json:
     return table
 
 
-def _in_force(layers: list[Layer]) -> list[Layer]:
+def in_force(layers: list[Layer]) -> list[Layer]:
     """Of the layers that set something: every ceiling, and the last of one's own."""
     return [layer for layer in layers if layer.name not in OWN] + [one for one in layers if one.name in OWN][-1:]
 
 
-def _tightest(layers: list[Layer], scope: str, unit: str, agent: str = ANY_AGENT) -> Limit | None:
+def tightest(layers: list[Layer], scope: str, unit: str, agent: str = ANY_AGENT) -> Limit | None:
     limits = [
         Limit(scope=scope, unit=unit, amount=_table(layer, scope, agent)[unit], layer=layer.name, source=layer.source)
-        for layer in _in_force([layer for layer in layers if unit in _table(layer, scope, agent)])
+        for layer in in_force([layer for layer in layers if unit in _table(layer, scope, agent)])
     ]
     return min(limits, key=lambda limit: limit.amount, default=None)
 
@@ -143,14 +143,14 @@ def _tightest(layers: list[Layer], scope: str, unit: str, agent: str = ANY_AGENT
 def _agent_rules(layers: list[Layer], name: str) -> AgentRules:
     tables: dict[str, Json] = {"own": {}, "project": {}, "managed": {}}
     for layer in layers:
-        settings = {key: value for key, value in layer.agent_table(name).items() if key in _BOUNDS}
+        settings = {key: value for key, value in layer.agent_table(name).items() if key in BOUNDS}
         tables[layer.name if layer.name in tables else "own"] |= settings
     return AgentRules(
-        limits=[limit for unit in _UNITS if (limit := _tightest(layers, "agent", unit, name))],
+        limits=[limit for unit in _UNITS if (limit := tightest(layers, "agent", unit, name))],
         bounds=[Bounds(layer=layer, **table) for layer, table in tables.items() if table],
     )
 
 
 def _commands(layers: list[Layer], key: str) -> list[list[str]]:
-    setting = _in_force([layer for layer in layers if key in _table(layer, "worktree")])
+    setting = in_force([layer for layer in layers if key in _table(layer, "worktree")])
     return [[layer.name, command] for layer in setting for command in _table(layer, "worktree")[key]]

@@ -1,6 +1,6 @@
 """The policy in force for one turn, as plain values that the ledger keeps."""
 
-from agent_pacer.record import Json, Record
+from agent_pacer.record import Json, Record, changed
 
 ANY_AGENT = "*"
 
@@ -56,6 +56,14 @@ class Rules(Record):
         return bool(self.every_limit) or any(bound.max_effort or bound.models for bound in bounds)
 
 
+def flatten(rules: Rules) -> Json:
+    agents = {
+        name: {"limits": list(map(vars, one.limits)), "bounds": list(map(vars, one.bounds))}
+        for name, one in rules.agents.items()
+    }
+    return vars(rules) | {"limits": list(map(vars, rules.limits)), "agents": agents}
+
+
 def revive(stored: Json) -> Rules:
     agents = {
         name: AgentRules(
@@ -64,4 +72,4 @@ def revive(stored: Json) -> Rules:
         )
         for name, rules in stored["agents"].items()
     }
-    return Rules(**stored | {"limits": [Limit(**limit) for limit in stored["limits"]], "agents": agents})
+    return changed(Rules(**stored), limits=[Limit(**limit) for limit in stored["limits"]], agents=agents)

@@ -36,24 +36,24 @@ class Table(BaseModel):
 
 
 class Spend(Table):
-    tokens: Tokens | None = Field(None, description='Output tokens, such as "500k".')
-    usd: Dollars | None = Field(None, description="Dollars at list prices.")
+    tokens: Tokens | None = Field(default=None, description='Output tokens, such as "500k".')
+    usd: Dollars | None = Field(default=None, description="Dollars at list prices.")
 
 
 class Turn(Spend):
-    time: Time | None = Field(None, description='A hard limit, such as "30min".')
-    pace: Time | None = Field(None, description="The figure that the clock shows. It stops nothing.")
-    agents: Annotated[int, _reader("agents")] | None = Field(None, description="Agents started in all.")
+    time: Time | None = Field(default=None, description='A hard limit, such as "30min".')
+    pace: Time | None = Field(default=None, description="The figure that the clock shows. It stops nothing.")
+    agents: Annotated[int, _reader("agents")] | None = Field(default=None, description="Agents started in all.")
 
 
 class Agent(Spend):
-    time: Time | None = Field(None, description='A hard limit, such as "10min".')
-    tool_calls: Annotated[int, _reader("tool_calls")] | None = Field(None, description="Tool calls in all.")
-    effort: Level | None = Field(None, description="The level when nothing asks for one.")
+    time: Time | None = Field(default=None, description='A hard limit, such as "10min".')
+    tool_calls: Annotated[int, _reader("tool_calls")] | None = Field(default=None, description="Tool calls in all.")
+    effort: Level | None = Field(default=None, description="The level when nothing asks for one.")
     min_effort: Level | None = None
     max_effort: Level | None = None
     models: Annotated[list[Model], BeforeValidator(_listed), Field(min_length=1)] | None = Field(
-        None, description="Families or full ids. Any other model is replaced by one of these."
+        default=None, description="Families or full ids. Any other model is replaced by one of these."
     )
 
     def refined_by(self, other: "Agent") -> "Agent":
@@ -62,13 +62,13 @@ class Agent(Spend):
 
 class Clock(Table):
     show: Annotated[Literal["always", "budget", "never"], BeforeValidator(_lowered)] | None = None
-    urge: bool | None = Field(None, description="With no time or pace, say that sooner is better.")
+    urge: bool | None = Field(default=None, description="With no time or pace, say that sooner is better.")
 
 
 class Worktree(Table):
-    setup: Commands | None = Field(None, description="Shell commands to run in each new worktree.")
-    teardown: Commands | None = Field(None, description="Shell commands to run when a worktree goes.")
-    pool: Annotated[int, Field(ge=0, le=32)] | None = Field(None, description="Worktrees to keep ready.")
+    setup: Commands | None = Field(default=None, description="Shell commands to run in each new worktree.")
+    teardown: Commands | None = Field(default=None, description="Shell commands to run when a worktree goes.")
+    pool: Annotated[int, Field(ge=0, le=32)] | None = Field(default=None, description="Worktrees to keep ready.")
 
 
 class Shared(Table):
@@ -83,10 +83,11 @@ class Shared(Table):
         try:
             parts = urlsplit(url)
             valid = parts.scheme in ("redis", "rediss", "unix") and parts.port != 0
+            valid = valid and "@" not in parts.path + parts.query + parts.fragment  # a password that needs escaping
         except ValueError:  # its message can quote the password
             valid = False
         if not valid:
-            raise ValueError('is not a Redis address; write it like "redis://host:6379"')
+            raise ValueError('is not a Redis address; write it like "redis://host:6379", and percent-encode a password')
         return url
 
 

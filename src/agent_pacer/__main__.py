@@ -1,0 +1,3 @@
+from agent_pacer.cli.main import main
+
+main()

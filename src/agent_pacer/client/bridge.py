@@ -1,0 +1,88 @@
+"""What `hooks/bridge.js` sends and is sent: one JSON object a line."""
+
+from agent_pacer import events
+from agent_pacer.client import hooks, transcripts
+from agent_pacer.client.hooks import table, text
+from agent_pacer.record import Json
+
+# `prompt.submit`'s origins. An unclassified prompt is judged by its text, and any other is a machine's.
+_AUTHORS = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person") | {"scheduled-trigger": "schedule"}
+
+
+def parse(question: Json) -> events.Event | None:
+    event = _classic(question) if question["kind"] == "classic" else _own(question, table(question, "e"))
+    if event:
+        event.bridged = True
+    return event
+
+
+def render(answer: events.Answer) -> Json:
+    return {name: value for name, value in vars(answer).items() if value and name != "chores"}
+
+
+def _classic(question: Json) -> events.Event | None:
+    event = hooks.parse(question["e"])
+    if isinstance(event, events.Prompted):
+        event.billed = question.get("billed")
+        if (kind := question.get("origin") or "unclassified") != "unclassified":
+            event.author = _AUTHORS.get(kind, "machine")
+    return event
+
+
+def _own(question: Json, e: Json) -> events.Event | None:
+    # Some events concern a new agent, and come from its parent.
+    asker = e.get("parentAgentId") if question["kind"] in ("spawn", "isolate") else e.get("agentId")
+    base = hooks.origin({**question["session"], "agent_id": asker, **({"cwd": e["from"]} if "from" in e else {})})
+    match question["kind"]:
+        case "step":
+            effort = e.get("effort")
+            level = effort if isinstance(effort, str) else None  # a number is not sent
+            return events.Requesting(**base, key=question["key"], model=e["model"], effort=level)
+        case "stepped":
+            response = table(question, "response")
+            counts = table(response, "usage")
+            usage = transcripts.usage_of(counts, text(counts, "model") or text(e, "model")) if counts else None
+            return events.Responded(
+                **base,
+                key=question["key"],
+                usage=usage,
+                whole=bool(response.get("stopReason", True)),
+                said=text(response, "answer"),
+                billed=question.get("billed"),
+            )
+        case "tool" if e["tool"] != "Workflow":  # which comes as "workflow", where its input can be changed
+            return events.ToolStarting(**base, tool=e["tool"], call=text(e, "tool_use_id"), input=table(e, "input"))
+        case "workflow":
+            arguments = {key: value for key, value in e.items() if key not in ("tool", "tool_use_id", "agentId")}
+            return events.ToolStarting(**base, tool="Workflow", call=text(question, "call"), input=arguments)
+        case "spawn" if not e.get("resume"):
+            return events.Spawning(**base, call=text(e, "tool_use_id"))
+        case "spawned" if e.get("agentId") and not e.get("resume"):
+            return events.AgentStarted(
+                **base,
+                type=text(e, "subagentType"),
+                description=text(e, "description"),
+                name=text(e, "name") or None,
+                parent=e.get("parentAgentId") or events.MAIN,
+                call=text(e, "tool_use_id") or None,
+                run=text(table(e, "workflow"), "runId") or None,
+                background=bool(e.get("background")),
+                announced=True,
+            )
+        case "complete":
+            return events.AgentEnded(**base, said=text(e, "answer"))
+        case "state":
+            return events.Waiting(**base, began=e["status"] == "waiting") if e["status"] != "idle" else None
+        case "compact" if e.get("trigger") != "manual":
+            return events.Compacting(**base)
+        case "tick":
+            return events.Tick(**base)
+        case "status":
+            return events.StatusWanted(**base)
+        case "isolate" if e["for"] == "agent":
+            return events.WorktreeWanted(**base, name=e["name"], may_decline=True)
+        case "inspect" if e.get("agentId"):
+            return events.WorktreeInspected(**base, path=e["path"])
+        case "release" if e.get("agentId"):
+            return events.WorktreeReleased(**base, path=e["path"])
+    return None

@@ -1,0 +1,32 @@
+// Runs first in a workflow script, with the figures that pacer gives it. It is joined into one line.
+(({ total, spent, limits }) => {
+  const native = globalThis.budget;
+  const before = native.spent();
+  const tokens = () => native.spent() - before;
+  if (total !== null && !(native.total !== null && native.total <= total)) {
+    const remaining = () => Math.max(0, total - spent - tokens());
+    globalThis.budget = Object.freeze({ total, spent: () => spent + tokens(), remaining });
+  }
+
+  // A script has no clock, only timers.
+  let seconds = 0;
+  let agents = 0;
+  for (const { unit, stopsAt } of limits) {
+    for (let step = 1; unit === 'seconds' && step <= 50; step++) {
+      setTimeout(() => { seconds = Math.max(seconds, (step / 50) * stopsAt); }, step * 20 * stopsAt);
+    }
+  }
+  const used = ({ unit }) => ({ tokens: tokens(), seconds, agents })[unit];
+  globalThis.pacer = { left: () => Math.min(1, ...limits.map((one) => (one.calmUntil - used(one)) / one.size)) };
+
+  // Hook scripts cannot refuse a workflow agent, so they give each limit a refusal. The bridge needs none.
+  for (const name of ['agent', 'workflow']) {
+    const start = globalThis[name];
+    globalThis[name] = async (...given) => {
+      const reached = limits.find((one) => one.refusal && used(one) >= one.stopsAt);
+      if (reached) throw new Error(reached.refusal);
+      agents += name === 'agent';
+      return start(...given);
+    };
+  }
+})

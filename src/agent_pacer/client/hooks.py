@@ -1,0 +1,146 @@
+"""Command hooks' payloads and answers. Unknown events and fields are ignored."""
+
+import os
+
+from agent_pacer import events
+from agent_pacer.errors import MalformedEvent
+from agent_pacer.record import Json
+
+MAX_EVENT_BYTES = 64 * 1024 * 1024
+
+_MACHINE_OPENINGS = (
+    "<task-notification>",
+    "<teammate-message",
+    "<cross-session-message",
+    "<channel ",
+    "<system-reminder>",
+    "Another Claude session sent a message",
+    "[SYSTEM NOTIFICATION",
+    "[pacer]",
+)
+_AUTHORS = {"loop_wakeup": "schedule", "schedule_wakeup": "schedule", "system": "machine", "poll_event": "machine"}
+_READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "ToolSearch", "StructuredOutput")
+_TAKE_CONTEXT = ("UserPromptSubmit", "SubagentStart", "PostToolBatch")
+
+
+def origin(payload: Json) -> Json:
+    """The fields that every event has."""
+    session, agent = payload.get("session_id"), payload.get("agent_id") or events.MAIN
+    for name in (session, agent):  # both become parts of paths
+        if not isinstance(name, str) or not name or name.strip(".") == "" or any(c in name for c in "/\\\0\n $`;'\""):
+            raise MalformedEvent("it has no usable session or agent id")
+    transcript, cwd = text(payload, "transcript_path"), text(payload, "cwd") or os.getcwd()
+    return {"session": session, "agent": agent, "transcript": transcript, "cwd": cwd}
+
+
+def text(holder: Json, key: str) -> str:
+    value = holder.get(key)
+    return value.encode(errors="replace").decode().replace("\0", "") if isinstance(value, str) else ""
+
+
+def table(holder: Json, key: str) -> Json:
+    value = holder.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def tables(holder: Json, key: str) -> list[Json]:
+    value = holder.get(key)
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def parse(payload: object) -> events.Event | None:
+    if not isinstance(payload, dict) or not isinstance(payload.get("hook_event_name"), str):
+        raise MalformedEvent("it is not a hook event")
+    base = origin(payload)
+    match payload["hook_event_name"]:
+        case "PostToolBatch":
+            return _batch(payload, base)
+        case "PreToolUse":
+            tool, call, model = (text(payload, key) for key in ("tool_name", "tool_use_id", "model"))
+            return events.ToolStarting(**base, tool=tool, call=call, input=table(payload, "tool_input"), model=model)
+        case "PostToolUse" | "PostToolUseFailure":
+            return _tool_finished(payload, base)
+        case "UserPromptSubmit":
+            return _prompted(payload, base)
+        case "SubagentStart" if base["agent"] != events.MAIN:
+            return events.AgentStarted(**base, type=text(payload, "agent_type"))
+        case "SubagentStop" | "StopFailure":
+            return events.AgentEnded(**base, client_waits=payload["hook_event_name"] == "SubagentStop")
+        case "Stop":
+            schedules = tuple(text(cron, "prompt") for cron in tables(payload, "session_crons"))
+            return events.AgentEnded(**base, schedules=schedules, alone=payload.get("background_tasks") == [])
+        case "PermissionRequest":
+            return events.Waiting(**base, began=True)
+        case "MessageDisplay" if payload.get("final"):
+            return events.Displaying(**base, text=text(payload, "delta"))
+        case "SessionStart" if payload.get("source") != "compact":
+            return events.SessionStarted(**base, continued=payload.get("source") in ("resume", "fork"))
+        case "SessionEnd":
+            return events.SessionEnded(**base, client_lives=payload.get("reason") in ("clear", "resume"))
+        case "WorktreeCreate":
+            return events.WorktreeWanted(**base, name=text(payload, "name"), may_decline=False)
+        case "WorktreeRemove":
+            return events.WorktreeReleased(**base, path=text(payload, "worktree_path"))
+    return None
+
+
+def _batch(payload: Json, base: Json) -> events.BatchFinished:
+    calls = tables(payload, "tool_calls")
+    return events.BatchFinished(
+        **base,
+        calls=[text(call, "tool_use_id") for call in calls],
+        delegations=[text(call, "tool_use_id") for call in calls if call.get("tool_name") == "Agent"],
+        writes=any(call.get("tool_name") not in _READ_ONLY_TOOLS for call in calls),
+        written=sum(len(str(call.get("tool_input", ""))) for call in calls),
+        model=text(payload, "model") or None,
+        effort=text(table(payload, "effort"), "level") or None,
+    )
+
+
+def _tool_finished(payload: Json, base: Json) -> events.ToolFinished:
+    tool, milliseconds = payload.get("tool_name"), payload.get("duration_ms")
+    succeeded = payload["hook_event_name"] == "PostToolUse"
+    response = table(payload, "tool_response")
+    return events.ToolFinished(
+        **base,
+        call=text(payload, "tool_use_id"),
+        seconds=milliseconds / 1000 if isinstance(milliseconds, int | float) and 0 < milliseconds < 1e12 else 0,
+        started=text(response, "agentId") or text(response, "runId") if tool in ("Agent", "Workflow") else None,
+        background=response.get("status") != "completed",
+        ended=text(table(payload, "tool_input"), "task_id") if tool == "TaskStop" and succeeded else None,
+    )
+
+
+def _prompted(payload: Json, base: Json) -> events.Prompted:
+    import re
+
+    prompt = text(payload, "prompt")
+    by_look = "machine" if prompt.lstrip().startswith(_MACHINE_OPENINGS) else "person"
+    delivered = []
+    for notification in prompt.split("<task-notification>")[1:] if by_look == "machine" else ():
+        header = notification.partition("<summary>")[0]  # what follows is the agent's own text
+        delivered += re.findall(r"<(?:task-id|tool-use-id)>([^<]+)<", header)
+        delivered += re.findall(r"resumeFromRunId: .(wf_[\w-]+)", notification)[-1:]
+    author = _AUTHORS.get(text(payload, "source"), by_look)
+    return events.Prompted(**base, text=prompt, author=author, delivered=delivered)
+
+
+def render(name: str, answer: events.Answer) -> Json:
+    """The hook's output. It never holds `allow`."""
+    output: Json = {}
+    specific: Json = {}
+    if answer.messages:
+        output["systemMessage"] = "\n".join(f"pacer: {message}" for message in answer.messages)
+    if answer.context and name in _TAKE_CONTEXT:
+        specific["additionalContext"] = "\n".join(answer.context)
+    if answer.refusal and name == "UserPromptSubmit":
+        output |= {"decision": "block", "reason": answer.refusal}
+    elif answer.refusal and name == "PreToolUse":
+        specific |= {"permissionDecision": "deny", "permissionDecisionReason": answer.refusal}
+    elif answer.input and name == "PreToolUse":
+        specific["updatedInput"] = answer.input
+    elif answer.text and name == "MessageDisplay":
+        specific["displayContent"] = answer.text
+    if answer.halts and name in ("PreToolUse", "PostToolBatch"):
+        output |= {"continue": False, "stopReason": answer.refusal}
+    return output | {"hookSpecificOutput": {"hookEventName": name, **specific}} if specific else output

@@ -1,0 +1,87 @@
+"""Where Claude Code keeps things, and what it tells a hook through the environment."""
+
+import json
+import os
+import sys
+
+from agent_pacer.record import Json
+
+PARENT_VARIABLE = "PACER_PARENT"
+
+
+def config_folder() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(os.path.expanduser("~"), ".claude")
+
+
+def managed_folder() -> str:
+    folders = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
+    return folders.get(sys.platform, "/etc/claude-code")
+
+
+def session_folder(session: str) -> str:
+    return os.path.join(config_folder(), "session-env", session)
+
+
+def client_pid() -> int:
+    pid = os.environ.get("CLAUDE_PID", "")
+    return int(pid) if pid.isdecimal() else 0
+
+
+def attended() -> bool:
+    """Whether a person sits at this client, as against a headless run."""
+    return not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+
+
+def parent_session() -> str | None:
+    """The session whose agent started this client from its shell."""
+    pid, _, session = os.environ.get(PARENT_VARIABLE, "").partition(":")
+    return session if session and pid != str(client_pid()) else None
+
+
+def mark_children(session: str) -> None:
+    """Lets a client that is started from this session's shell find its parent."""
+    if path := os.environ.get("CLAUDE_ENV_FILE"):
+        with open(path, "a") as file:
+            file.write(f"export {PARENT_VARIABLE}={client_pid()}:{session}\n")
+
+
+def agent_transcript(lead_transcript: str, agent: str) -> str | None:
+    """A subagent's transcript, once the client has begun its record."""
+    folder = os.path.join(lead_transcript.removesuffix(".jsonl"), "subagents")
+    runs = os.path.join(folder, "workflows")
+    for place in (folder, *(os.path.join(runs, run) for run in (os.listdir(runs) if os.path.isdir(runs) else ()))):
+        stem = os.path.join(place, f"agent-{agent}")
+        if os.path.exists(f"{stem}.meta.json") or os.path.exists(f"{stem}.jsonl"):
+            return f"{stem}.jsonl"
+    return None
+
+
+def agent_details(transcript: str) -> Json:
+    """What the `.meta.json` beside a subagent's transcript says, under pacer's names."""
+    try:
+        with open(transcript.removesuffix(".jsonl") + ".meta.json", "rb") as file:
+            meta = dict(json.loads(file.read()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    folder = os.path.basename(os.path.dirname(transcript))
+    details = {
+        "type": meta.get("spawnedAgentType") or meta.get("agentType"),  # a teammate's agentType is its name
+        "description": meta.get("description"),
+        "name": meta.get("name"),
+        "parent": meta.get("parentAgentId"),
+        "call": meta.get("toolUseId"),
+        "run": folder if folder != "subagents" else None,
+    }
+    texts = {key: value for key, value in details.items() if isinstance(value, str) and value}
+    return texts | {"background": meta.get("requestShape") == "background"}
+
+
+def agent_worktree(folder: str) -> str | None:
+    """The worktree that holds `folder`, if it is named as only an agent's is."""
+    if "worktrees" not in folder:
+        return None
+    import re
+
+    name = r"agent-a[0-9a-f]{16}|wf_[0-9a-f]{8}-[0-9a-f]{3}-[0-9]+|pacer-[0-9a-f]{12}"
+    found = re.match(rf"(.*[\\/]\.claude[\\/]worktrees[\\/](?:{name}))(?:[\\/]|$)", folder)
+    return found[1] if found else None

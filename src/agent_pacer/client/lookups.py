@@ -1,0 +1,42 @@
+"""Single facts from a transcript, found from its end so that its length does not matter."""
+
+import json
+import mmap
+import os
+
+from agent_pacer.record import Json
+from agent_pacer.usage import COUNTS
+
+NOTHING = dict.fromkeys((*COUNTS, "usd"), 0)
+_BILL_REACH = 1024 * 1024
+_BILL_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+
+
+def bill(transcript: str) -> Json | None:
+    """The client's own totals, which it writes at exit. They cover what a fork or a resume began with."""
+    row = _last_row(transcript, b'{"type":"cost-state"', _BILL_REACH)
+    if not row and os.path.isfile(transcript) and os.path.getsize(transcript) <= _BILL_REACH:
+        return dict(NOTHING)
+    try:
+        models = row["modelUsage"].values()
+        counts = {ours: sum(int(model[key]) for model in models) for ours, key in zip(COUNTS, _BILL_KEYS, strict=True)}
+        return counts | {"usd": float(row["totalCostUSD"])}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return None
+
+
+def tool_input(transcript: str, call: str) -> Json | None:
+    """A tool call as the model wrote it. Hooks are not shown an Agent call's effort once it is overridden."""
+    blocks = _last_row(transcript, f'"type":"tool_use","id":"{call}"'.encode()).get("message", {}).get("content", [])
+    return next((block["input"] for block in blocks if block.get("id") == call), None)
+
+
+def _last_row(transcript: str, mark: bytes, reach: int | None = None) -> Json:
+    try:
+        with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            found = content.rfind(mark, max(0, len(content) - reach) if reach else 0)
+            if found < 0:
+                return {}
+            return dict(json.loads(content[content.rfind(b"\n", 0, found) + 1 : content.find(b"\n", found)]))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -1,0 +1,124 @@
+"""Claude Code's settings, as the running client sees them. A file that it would ignore is ignored here."""
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+from agent_pacer.client import layout
+from agent_pacer.effort.chain import AUTO, Surroundings
+from agent_pacer.effort.levels import ALIASES, LEVELS, canonical
+from agent_pacer.record import Json
+
+_EFFORT_KEYS = ("effortLevel", "maxEffortLevel", "lockedEffortLevel")
+
+
+def files(project: str | Path) -> list[tuple[str, Path]]:
+    """Each settings file with its scope, weakest first."""
+    managed = Path(layout.managed_folder())
+    return [
+        ("user", Path(layout.config_folder(), "settings.json")),
+        ("project", Path(project, ".claude", "settings.json")),
+        ("local", Path(project, ".claude", "settings.local.json")),
+        ("managed", managed / "managed-settings.json"),
+        *(("managed", fragment) for fragment in sorted(managed.glob("managed-settings.d/*.json"))),
+    ]
+
+
+def read(path: Path) -> Json:
+    try:
+        return parse(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+
+
+def scopes(project: str | Path) -> dict[str, Json]:
+    """The settings of each scope, strongest first."""
+    found: dict[str, Json] = {scope: {} for scope in ("managed", "flag", "local", "project", "user")}
+    for scope, path in files(os.environ.get("CLAUDE_PROJECT_DIR") or project):
+        found[scope] |= read(path)
+    for value in flag_values("--settings"):
+        found["flag"] |= parse(value) or read(Path(project, value))
+    return found
+
+
+def value(settings: dict[str, Json], *keys: str) -> object:
+    """The strongest scope's value at a path of keys."""
+    for scope in settings.values():
+        found: object = scope
+        for key in keys:
+            found = found.get(key) if isinstance(found, dict) else None
+        if found is not None:
+            return found
+    return None
+
+
+def variable(settings: dict[str, Json], name: str) -> str | None:
+    found = value(settings, "env", name) or os.environ.get(name)
+    return str(found).strip() if found else None
+
+
+def flag_values(flag: str) -> list[str]:
+    """What follows `flag` on the client's command line, which no hook event tells."""
+    words = _command_line(layout.client_pid())
+    joined = [word.removeprefix(f"{flag}=") for word in words if word.startswith(f"{flag}=")]
+    return joined + [words[index + 1] for index, word in enumerate(words[:-1]) if word == flag]
+
+
+def surroundings(settings: dict[str, Json], flag: str | None) -> Surroundings:
+    """`flag` is the value of `--effort`."""
+    forced = (variable(settings, "CLAUDE_CODE_EFFORT_LEVEL") or "").lower()
+    return Surroundings(
+        settings={scope: _effort_keys(keys) for scope, keys in settings.items()},
+        env=AUTO if forced in ("auto", "unset") else _level(forced),
+        subagent_env=_level(variable(settings, "CLAUDE_CODE_SUBAGENT_EFFORT")),
+        flag="xhigh" if flag == "ultracode" else _level(flag),
+        ultracode=flag == "ultracode" or value(settings, "ultracode") is True,
+        max_thinking_tokens=variable(settings, "MAX_THINKING_TOKENS"),
+    )
+
+
+def full_model(name: str) -> str:
+    alias = name.lower().removesuffix("[1m]")
+    return os.environ.get(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL") or ALIASES[alias] if alias in ALIASES else name
+
+
+def lead_model(settings: dict[str, Json]) -> str:
+    """Unless the command line or `/model` names another."""
+    return full_model(str(variable(settings, "ANTHROPIC_MODEL") or value(settings, "model") or "opus"))
+
+
+def subagent_model(called: str | None, defined: str | None, parents: str) -> str:
+    named = (name for name in (called, defined, os.environ.get("CLAUDE_CODE_SUBAGENT_MODEL")) if name)
+    name = next(named, "inherit")
+    return parents if name == "inherit" else full_model(name)
+
+
+def parse(content: str) -> Json:
+    try:
+        parsed = json.loads(content)
+    except (ValueError, RecursionError):
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
+@cache
+def _command_line(pid: int) -> list[str]:
+    import psutil
+
+    try:
+        return psutil.Process(pid).cmdline() if pid else []
+    except psutil.Error:
+        return []
+
+
+def _level(word: object) -> str | None:
+    return word.lower() if isinstance(word, str) and word.lower() in LEVELS else None
+
+
+def _effort_keys(keys: Json) -> Json:
+    found: Json = {key: keys[key] for key in _EFFORT_KEYS if keys.get(key) in LEVELS}
+    if isinstance(models := keys.get("modelSettings"), dict):
+        tables = ((name, table) for name, table in models.items() if isinstance(table, dict))
+        found["modelSettings"] = {canonical(name): _effort_keys(table) for name, table in tables}
+    return found

@@ -1,0 +1,220 @@
+"""Reading transcripts: one JSON object a line, appended late and sometimes torn.
+
+A response has one row for each content block, all with one `message.id`. A row that was flushed before
+its stream ended keeps `stop_reason: null` and a placeholder for its output, for good.
+"""
+
+import json
+import os
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from agent_pacer.budget import estimate
+from agent_pacer.record import Json, Record
+from agent_pacer.usage import Usage
+
+MAX_LINE_BYTES = 64 * 1024 * 1024
+_TAIL_BYTES = 256 * 1024
+_FLUSH_SECONDS = 0.3
+
+
+class Response(Record):
+    id: str
+    request: str  # tells responses apart where a gateway gives them all one id
+    offset: int
+    at: float
+    effort: str | None
+    usage: Usage
+    advice: list[Usage]  # what advisors on other models used within it
+    calls: list[str]
+    said: str = ""
+    digest: int = 0  # of its first block
+    final: bool = False
+    written: int = 0
+    appended: int = 0  # characters that joined the conversation after it
+    growth: int | None = None  # of the next request's prompt, in tokens
+    copied_from: str | None = None  # the session that made it, in a fork
+    cwd: str = ""
+
+    @property
+    def estimated_output(self) -> int:
+        guess = estimate.output_tokens(
+            written=self.written, tool_calls=len(self.calls), growth=self.growth, appended=self.appended
+        )
+        return max(self.usage.output_tokens, guess)
+
+
+class Reader:
+    """Yields the responses from `cursor` on. Afterwards `cursor` is where the next reading should begin."""
+
+    def __init__(self, path: str, cursor: int = 0, loads: Callable[[bytes], object] = json.loads) -> None:
+        self.path = path
+        self.cursor = cursor
+        self.skipped_lines = 0
+        self._loads = loads
+
+    def __iter__(self) -> Iterator[Response]:
+        last: Response | None = None
+        with open(self.path, "rb", buffering=1 << 18) as file:
+            if self.cursor > os.fstat(file.fileno()).st_size:  # the file was replaced
+                self.cursor = 0
+            position = file.seek(self.cursor)
+            inherited = False
+            while line := file.readline(MAX_LINE_BYTES):
+                if line[-1] == 10:
+                    self.cursor = position + len(line)
+                elif len(line) == MAX_LINE_BYTES:
+                    self.skipped_lines += 1
+                    while line and line[-1] != 10:
+                        line = file.readline(MAX_LINE_BYTES)
+                    position = self.cursor = file.tell()
+                    continue
+                start, position = position, position + len(line)
+                if b'"usage"' in line and (row := self._row(line)).get("type") == "assistant":
+                    # A forked agent's file opens with a copy of the call that made it.
+                    if not inherited and (response := self._absorb(row, last, start)) is not last:
+                        if last:
+                            yield last
+                        last = response
+                elif inherited or not start:
+                    inherited = line.startswith(b'{"type":"fork-context-ref"')
+                elif last and not last.final and not line.startswith(b'{"type":"api-request'):
+                    last.appended += _added_characters(self._row(line))
+        if last:
+            if not last.final:  # more of it, or the next prompt's size, may be on the way
+                self.cursor = last.offset
+            yield last
+
+    def _row(self, line: bytes) -> Json:
+        """After a crash, a whole row can follow half of one on the same line."""
+        for start in (0, line.rfind(b'{"parentUuid"')):
+            try:
+                row = self._loads(line[start:])
+            except (ValueError, RecursionError):
+                continue
+            return row if isinstance(row, dict) else {}
+        self.skipped_lines += line.endswith(b"\n") and not line.isspace()
+        return {}
+
+    def _absorb(self, row: Json, last: Response | None, offset: int) -> Response | None:
+        """Adds the row to `last`, or begins the next response."""
+        try:
+            return _absorb(row, last, offset)
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+            self.skipped_lines += 1
+            return last
+
+
+def _absorb(row: Json, last: Response | None, offset: int) -> Response | None:
+    message = row["message"]
+    counts = message["usage"]
+    usage = usage_of(counts, _name(message.get("model")) or "unknown")
+    prompt = usage.prompt_tokens
+    if not (prompt or usage.output_tokens):  # the client's own words, or a copy with its usage zeroed
+        return last
+    id_ = _name(message.get("id") or row.get("uuid")) or f"at-{offset}"
+    request = _name(row.get("requestId") or row.get("requestRef")) or str(prompt)
+    blocks = message.get("content")
+    blocks = blocks if isinstance(blocks, list) else [{"text": blocks or ""}]
+    if last and last.id == id_ and last.request == request:
+        response = last
+    else:
+        response = Response(
+            id=id_,
+            request=request,
+            offset=offset,
+            at=datetime.fromisoformat(row["timestamp"]).timestamp() if "timestamp" in row else time.time(),
+            effort=_name(row.get("effort")),
+            usage=usage,
+            advice=[],
+            calls=[],
+            digest=zlib.crc32(repr(blocks[:1])[:400].encode()),
+            copied_from=_name(row.get("requestSessionId")),
+            cwd=_name(row.get("cwd")) or "",
+        )
+        if last:
+            last.growth = prompt - last.usage.prompt_tokens
+    if usage.output_tokens >= response.usage.output_tokens:
+        response.usage = usage
+    if steps := counts.get("iterations"):
+        advisors = (step for step in steps if step.get("type") == "advisor_message")
+        response.advice = [usage_of(step, _name(step.get("model")) or "unknown") for step in advisors]
+    response.final = response.final or bool(message.get("stop_reason", True))
+    for block in blocks:
+        if block.get("type") == "tool_use":
+            response.calls.append(_name(block.get("id")) or "")
+        elif "text" in block:
+            response.said += block["text"]
+        if not response.final:
+            response.written += len(block.get("text") or block.get("thinking") or str(block.get("input", "")))
+    return response
+
+
+def is_copy(digest: int, owner: object, namesakes: Sequence[tuple[object, int | None]]) -> bool:
+    """Whether a response under a new request id repeats one in another conversation.
+
+    `namesakes` are the owners and digests of the responses known by its message id. Several of them
+    mean a gateway that gives every response one id.
+    """
+    return len(namesakes) == 1 and namesakes[0][0] != owner and namesakes[0][1] == digest
+
+
+def _name(value: object) -> str | None:
+    if not isinstance(value, str):
+        return None
+    return value if value.isascii() else value.encode(errors="replace").decode()
+
+
+def _count(counts: Json, key: str) -> int:
+    value = counts.get(key) or 0
+    if type(value) is not int or not 0 <= value < 10**12:
+        raise ValueError(f"{key} is not a count")
+    return value
+
+
+def usage_of(counts: Json, model: str) -> Usage:
+    """From the API's `usage`, or from the flatter one that the bridge is given."""
+    return Usage(
+        model=model,
+        input_tokens=_count(counts, "input_tokens"),
+        output_tokens=_count(counts, "output_tokens"),
+        cache_read_tokens=_count(counts, "cache_read_input_tokens"),
+        cache_write_tokens=_count(counts, "cache_creation_input_tokens"),
+        hour_cache_write_tokens=_count(counts.get("cache_creation") or counts, "ephemeral_1h_input_tokens"),
+        web_searches=_count(counts.get("server_tool_use") or {}, "web_search_requests"),
+        fast=counts.get("speed") == "fast",
+    )
+
+
+def _added_characters(row: Json) -> int:
+    message = row.get("message")
+    return len(str(message.get("content", "") if isinstance(message, dict) else row.get("attachment", "")))
+
+
+def line_start(path: str, within: int) -> int:
+    """Where the first whole line begins, among the last `within` bytes."""
+    with open(path, "rb") as file:
+        if (size := file.seek(0, os.SEEK_END)) <= within:
+            return 0
+        file.seek(size - within)
+        file.readline(within)
+        return file.tell()
+
+
+def latest(path: str | None) -> list[Response]:
+    """The last few responses."""
+    return list(Reader(path, line_start(path, _TAIL_BYTES))) if path and os.path.isfile(path) else []
+
+
+def await_flush(arrived: Callable[[], object]) -> None:
+    """The client writes its rows about ten times a second."""
+    deadline = time.monotonic() + _FLUSH_SECONDS
+    while not arrived() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def looks_like_one(path: str) -> bool:
+    with open(path, "rb") as file:
+        return file.read(16).removeprefix(b"\xef\xbb\xbf").lstrip()[:2] in (b'{"', b"")

@@ -1,0 +1,72 @@
+"""Putting pacer's budget into a workflow script, in the call alone: no saved script is changed."""
+
+import json
+import re
+from pathlib import Path
+
+from agent_pacer.client import definitions, settings
+from agent_pacer.record import Json
+
+_GUARD = re.compile(r";?/\* pacer \*/.*?/\* end of pacer \*/", re.S)
+_META = re.compile(r"export\s+const\s+meta\s*=\s*(?=\{)")
+_TOKEN = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|[{}]""", re.S)
+
+
+def guarded(call: Json, figures: Json | None, *, cwd: str, project: str) -> Json | None:
+    """The call with `guard.js` in its script, or None where it should or must stay as it is.
+
+    The client saves the script that it ran, so a call may bring an earlier guard. That is taken out.
+    """
+    script = _script(call, cwd, project)
+    if script is None:
+        return None
+    changed = _GUARD.sub("", script)
+    if figures and (end := _end_of_meta(changed)):
+        source = Path(__file__).with_name("guard.js").read_text(encoding="utf-8")
+        # On one line, so that errors keep their line numbers.
+        code = " ".join(line.strip() for line in source.splitlines() if not line.lstrip().startswith("//"))
+        changed = f"{changed[:end]};/* pacer */{code}({json.dumps(figures)});/* end of pacer */{changed[end:]}"
+    if changed == script:
+        return None
+    return {key: value for key, value in call.items() if key not in ("name", "scriptPath")} | {"script": changed}
+
+
+def _script(call: Json, cwd: str, project: str) -> str | None:
+    if not (call.get("scriptPath") or call.get("name")):
+        return script if isinstance(script := call.get("script"), str) else None
+    name = str(call.get("scriptPath") or call["name"])
+    if _has_permission_rule(name, project):  # which would not match the call once its script is inline
+        return None
+    if call.get("scriptPath"):
+        return _read(Path(cwd, name))
+    declares = re.compile(rf"""\bname["']?\s*:\s*["'`]{re.escape(name.rpartition(":")[2])}["'`]""")
+    for folder in definitions.folders(name, project):
+        for path in sorted(folder.glob("workflows/*.js")):
+            if (script := _read(path)) and declares.search(script[: _end_of_meta(script)]):
+                return script
+    return None
+
+
+def _has_permission_rule(name: str, project: str) -> bool:
+    rules = json.dumps([scope.get("permissions") for scope in settings.scopes(project).values()])
+    flags = ("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools")
+    rules += " ".join(word for flag in flags for word in settings.flag_values(flag))
+    return any(named == name or "*" in named for named in re.findall(r"Workflow\(([^)]*)\)", rules))
+
+
+def _read(path: Path) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, ValueError):
+        return None  # the client says what is wrong with it
+
+
+def _end_of_meta(script: str) -> int:
+    """`meta` is a pure literal, so strings and comments are all that can hide a brace. 0 if there is none."""
+    start = _META.search(script)
+    depth = 0
+    for token in _TOKEN.finditer(script, start.end()) if start else ():
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return 0

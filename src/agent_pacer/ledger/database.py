@@ -1,0 +1,112 @@
+"""The SQLite file: opening it, its format version, and setting it aside when it is corrupt."""
+
+import json
+import os
+import sqlite3
+import time
+
+from agent_pacer.errors import PacerError
+
+FORMAT = 1
+FILE = "ledger.sqlite3"
+PATIENCE_SECONDS = 5.0
+
+sqlite3.register_adapter(dict, json.dumps)
+sqlite3.register_adapter(list, json.dumps)
+sqlite3.register_converter("JSON_TEXT", json.loads)
+
+
+def connect(path: str, patience: float) -> sqlite3.Connection:
+    if not os.path.exists(path):
+        _create(path)
+    connection = _open(path, patience)
+    try:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT:
+            raise PacerError(f"{path} has format {version}, from a newer pacer. Upgrade pacer.")
+        if version < FORMAT:
+            raise sqlite3.DatabaseError("file is not a ledger")
+        connection.execute("PRAGMA synchronous = NORMAL")
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def is_corrupt(error: BaseException) -> bool:
+    # Locks, permissions and full disks raise subclasses.
+    return type(error) is sqlite3.DatabaseError
+
+
+def explain(error: BaseException, path: str) -> str | None:
+    """What is wrong with the ledger and what to do about it, if `error` comes from there."""
+    if not isinstance(error, sqlite3.Error):
+        return None
+    cures = {
+        "SQLITE_BUSY": "End the process that holds it.",
+        "SQLITE_FULL": "Free some space on its disk.",
+        "SQLITE_IOERR": "Check that its disk has free space.",
+        "SQLITE_READONLY": "Make it and its folder writable.",
+        "SQLITE_CANTOPEN": "Make it and its folder writable, and check that its disk has free space.",
+    }
+    name = getattr(error, "sqlite_errorname", "")
+    cure = next((cure for code, cure in cures.items() if name.startswith(code)), "Run `pacer doctor`.")
+    return f"The ledger at {path} cannot be used ({error}). {cure}"
+
+
+def set_aside(path: str, inode: int | None) -> str | None:
+    """Renames a corrupt ledger, and starts a new one with what can still be read of it.
+
+    Returns its new name, or None if another process has replaced the file that had `inode`.
+    """
+    from filelock import FileLock
+
+    with FileLock(f"{path}.lock", timeout=PATIENCE_SECONDS):
+        if inode is not None and os.stat(path).st_ino != inode:
+            return None
+        aside = f"{path}.corrupt-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+        for suffix in ("-wal", "-shm", ""):
+            if os.path.exists(path + suffix):
+                os.replace(path + suffix, aside + suffix)
+        _create(path, salvage=aside)
+    return aside
+
+
+def _open(path: str, patience: float = PATIENCE_SECONDS) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=patience, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES)
+
+
+def _create(path: str, salvage: str | None = None) -> None:
+    """Builds the ledger under another name, so that no process sees half of one."""
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    draft = f"{path}.{os.getpid()}.new"
+    os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+    try:
+        with open(os.path.join(os.path.dirname(__file__), "schema.sql"), encoding="utf-8") as file:
+            schema = file.read()
+        connection = _open(draft)
+        try:
+            connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+            if salvage:
+                _salvage(connection, salvage)
+            connection.execute("PRAGMA main.journal_mode = WAL")
+        finally:
+            connection.close()
+        os.link(draft, path)
+    except FileExistsError:
+        pass  # another process was first
+    finally:
+        os.unlink(draft)
+
+
+def _salvage(connection: sqlite3.Connection, corrupt: str) -> None:
+    """All or nothing: a ledger with some of its tables would count wrongly and not say so."""
+    tables = [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    try:
+        connection.execute("ATTACH ? AS old", (corrupt,))
+        connection.execute("BEGIN")
+        for table in tables:
+            connection.execute(f"INSERT INTO main.{table} SELECT * FROM old.{table} NOT INDEXED WHERE 1")
+        connection.execute("COMMIT")
+    except sqlite3.Error:
+        connection.rollback()

@@ -1,0 +1,86 @@
+"""What the engine asks of the ledger about sessions, turns and agents."""
+
+from agent_pacer.ledger.rows import Agent, Call, Flight, Note, Session, Turn
+from agent_pacer.ledger.store import Store
+from agent_pacer.record import Json
+
+LEASE_SECONDS = 4.0  # a reservation that its process has not renewed for this long is void
+_TWIN_SECONDS = 30.0
+
+
+class Ledger(Store):
+    def session(self, id_: str) -> Session | None:
+        return self.first(Session, "WHERE id = ?", id_)
+
+    def is_empty(self) -> bool:
+        return self.first(Session, "") is None
+
+    def is_sound(self) -> bool:
+        self.keep_fact("checked", {})  # which fails if it cannot be written
+        return bool(self.execute("PRAGMA quick_check").fetchone()[0] == "ok")
+
+    def unsettled_sessions(self, since: float) -> list[Session]:
+        return self.select(Session, "WHERE NOT settled AND active >= ? ORDER BY active", since)
+
+    def turn_at(self, session: str, at: float) -> Turn | None:
+        return self.first(Turn, "WHERE session = ? AND started <= ? ORDER BY serial DESC", session, at)
+
+    def agent(self, session: str, id_: str) -> Agent | None:
+        return self.first(Agent, "WHERE session = ? AND id = ?", session, id_)
+
+    def agent_called(self, session: str, name: str) -> Agent | None:
+        return self.first(Agent, "WHERE session = ? AND ? IN (id, name) ORDER BY serial DESC", session, name)
+
+    def agents(self, session: str) -> list[Agent]:
+        return self.select(Agent, "WHERE session = ? ORDER BY serial", session)
+
+    def undelivered(self, session: str) -> list[Agent]:
+        return self.select(Agent, "INDEXED BY agents_undelivered WHERE session = ? AND NOT delivered", session)
+
+    def running_in_turn(self, turn: int) -> list[Agent]:
+        return self.select(Agent, "WHERE turn = ? AND ended IS NULL", turn)
+
+    def running_in_client(self, client: int) -> list[Agent]:
+        """Background agents outlive a `/clear`, so one client can run agents of several sessions."""
+        in_client = "(SELECT client FROM sessions WHERE id = session) = ?"
+        return self.select(Agent, f"INDEXED BY agents_running WHERE ended IS NULL AND {in_client}", client)
+
+    def call(self, id_: str | None) -> Call | None:
+        return self.first(Call, "WHERE id = ?", id_)
+
+    def flights(self) -> list[Flight]:
+        return self.select(Flight, "")
+
+    def flight(self, key: str) -> Flight | None:
+        return self.first(Flight, "WHERE key = ?", key)
+
+    def note(self, note: Note) -> None:
+        """Keeps a note, unless there has been one on its topic."""
+        fields = (note.session, note.audience, note.topic, note.text, note.about)
+        self.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, 0)", *fields)
+
+    def untold(self, session: str, audience: str) -> list[Note]:
+        return self.select(
+            Note, "INDEXED BY notes_untold WHERE session = ? AND audience = ? AND NOT told", session, audience
+        )
+
+    def take_notes(self, session: str, audience: str) -> list[Note]:
+        notes = self.untold(session, audience)
+        for note in notes:
+            note.told = True
+        return notes
+
+    def is_twin(self, fingerprint: str, registration: str, now: float) -> bool:
+        """Whether another registration has just passed on the same event."""
+        self.execute("DELETE FROM seen WHERE abs(at - ?) > ?", now, _TWIN_SECONDS)
+        first = self.execute("SELECT registration FROM seen WHERE fingerprint = ?", fingerprint).fetchone()
+        if first is None:
+            self.execute("INSERT INTO seen VALUES (?, ?, ?)", fingerprint, registration, now)
+        return first is not None and first[0] != registration
+
+    def fact(self, name: str) -> Json:
+        row = self.execute("SELECT value FROM facts WHERE name = ?", name).fetchone()
+        return dict(row[0]) if row else {}
+
+    def keep_fact(self, name: str, value: Json) -> None:
+        self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value)

@@ -1,0 +1,154 @@
+"""The ledger's rows. Each class is the table of its name, in the plural."""
+
+from agent_pacer.budget.decide import NEW
+from agent_pacer.record import Json, Record
+
+
+class Session(Record):
+    id: str
+    project: str
+    transcript: str
+    client: int  # the process that has it open
+    bridged: bool
+    started: float
+    active: float
+    ended: float | None = None
+    since: float = 0  # transcript rows from before this are counted elsewhere, or predate pacer
+    host: int | None = None  # the agent whose shell started this client
+    schedules: Json | None = None  # a checksum of each loop's prompt, with the directives behind it
+    inherited: Json | None = None  # the client's totals before `started`; None while unknown
+    bill_offset: float | None = None  # how much of the client's running total is accounted for
+    settled: bool = False
+
+
+class Turn(Record):
+    serial: int = 0
+    session: str
+    started: float
+    steady: float  # the steady clock at `started`
+    prompted: bool  # or else pacer joined in mid-turn
+    rules: Json
+    directives: Json
+    surroundings: Json
+    keywords: list[str]
+    shared: str | None = None
+    waited: float = 0
+    waiting_since: float | None = None
+    waiter: str | None = None
+    agents: int = 0
+    samples: int = 0  # subagents' responses, behind the two peaks
+    peak_tokens: float = 0
+    peak_usd: float = 0
+    winding_down: str | None = None  # the limit for which no new agent starts
+    wound_down_by: str | None = None
+    stopped_by: str | None = None
+    verdict: str | None = None  # what the person is told of either
+
+    def elapsed(self, now: float) -> float:
+        return max(0.0, (self.waiting_since or now) - self.started - self.waited)
+
+
+class Agent(Record):
+    serial: int = 0
+    id: str
+    session: str
+    turn: int
+    type: str
+    description: str = ""
+    name: str | None = None
+    parent: str | None = None
+    call: str | None = None
+    run: str | None = None
+    background: bool = False
+
+    model: str | None = None
+    effort: str | None = None
+    declared: str | None = None
+    requested: str | None = None
+    corrected: str | None = None  # the level that the policy put in place of the client's
+    explicit: str | None = None  # the level that its children inherit
+    source: str | None = None
+    lowered_by: str | None = None
+
+    started: float
+    resumed: float
+    seen: float
+    ended: float | None = None
+    seconds: float = 0  # of runs that have ended
+    joined: float = 0  # its turn's clock when it joined
+    shell_at: float = 0
+    delivered: bool = False  # its parent has heard of its end
+
+    phase: str = NEW
+    noticed: bool = False
+    tool_calls: int = 0
+    open_calls: int = 0
+    peak_tokens: float = 0
+    peak_usd: float = 0
+    wound_down_by: str | None = None
+    stopped_by: str | None = None
+    stop_reason: str | None = None
+
+    transcript: str | None = None
+    cursor: int | None = None
+    last_call: str | None = None  # the last one read from its transcript
+    worktree: str | None = None
+
+    def end(self, now: float) -> None:
+        if self.ended is None:
+            self.ended = max(now, self.resumed)
+            self.seconds += self.ended - self.resumed
+
+
+class Call(Record):
+    """An Agent or Workflow call, or a workflow's run."""
+
+    id: str
+    turn: int
+    requested: str | None = None
+    corrected: str | None = None
+    counted: bool = False  # towards `turn.agents`, though no agent is known to have started
+
+
+class Request(Record):
+    key: str
+    session: str
+    agent: str
+    turn: int | None
+    owner: int  # the agent whose own limits it counts against
+    at: float
+    day: str  # in the local calendar
+    type: str
+    model: str
+    effort: str | None
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    usd: float
+    estimated: bool
+    priced: bool
+    digest: int | None = None
+
+
+class Flight(Record):
+    """A request that was sent and has not landed."""
+
+    key: str
+    agent: int
+    client: int
+    scopes: list[str]
+    tokens: float
+    usd: float
+    renewed: float
+
+
+class Note(Record):
+    """Something to say once, to the lead or to the person."""
+
+    session: str
+    audience: str
+    topic: str
+    text: str
+    about: int | None = None  # the agent whose last words go with it
+    told: bool = False

@@ -1,0 +1,131 @@
+"""Requests, and the running sums that make a limit's check cost the same however long the history."""
+
+import time
+from datetime import date, timedelta
+
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Request, Turn
+from agent_pacer.policy.rules import Limit
+from agent_pacer.record import Json, changed
+from agent_pacer.usage import COUNTS
+
+_FIELDS = tuple(Request.__annotations__)
+SUMS = (*COUNTS, "usd", "requests", "estimated", "unpriced")
+
+
+def _adding(table: str, keys: int, sums: tuple[str, ...]) -> str:
+    additions = ",".join(f"{name} = {name} + excluded.{name}" for name in sums)
+    return f"INSERT INTO {table} VALUES ({','.join('?' * (keys + len(sums)))}) ON CONFLICT DO UPDATE SET {additions}"
+
+
+_ADD_TO_HOUR = _adding("hours", 6, SUMS)
+_ADD_TO_TOTAL = _adding("totals", 2, ("tokens", "usd", "estimated", "unpriced"))
+
+
+def local_day(at: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(at))
+
+
+def utc_day(at: float) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(at))
+
+
+def first_day(period: str, now: float, *, utc: bool) -> str:
+    """Of the day or the week that holds `now`. A week begins on Monday."""
+    today = date(*(time.gmtime(now) if utc else time.localtime(now))[:3])
+    return (today - timedelta(days=today.weekday() if period == "week" else 0)).isoformat()
+
+
+def scopes(session: str, project: str, turn: Turn | None, owner: int) -> dict[str, str]:
+    """The names under which a request is summed."""
+    names = {"all": "all", "project": f"project {project}", "session": f"session {turn.session if turn else session}"}
+    if turn:
+        names |= {"turn": f"turn {turn.serial}", "agent": agent_scope(owner, turn.serial)}
+    return names | {"shared": f"shared {turn.shared}"} if turn and turn.shared else names
+
+
+def agent_scope(agent: int, turn: int) -> str:
+    return f"agent {agent} of turn {turn}"
+
+
+def doubts(ledger: Ledger, scope: str) -> tuple[bool, bool]:
+    """Whether the total holds an estimate, and whether it holds a model with no known price."""
+    query = "SELECT total(estimated), total(unpriced) FROM totals WHERE scope = ?"
+    estimated, unpriced = ledger.execute(query, scope).fetchone()
+    return estimated > 0, unpriced > 0
+
+
+def total(ledger: Ledger, scope: str, first: str = "", last: str = "9") -> dict[str, float]:
+    """Days after today count too, so that a clock that is set back lifts no limit."""
+    query = "SELECT total(tokens), total(usd) FROM totals WHERE scope = ? AND day BETWEEN ? AND ?"
+    tokens, usd = ledger.execute(query, scope, first, last).fetchone()
+    return {"tokens": tokens, "usd": usd}
+
+
+def kind_of(limit: Limit) -> str:
+    """Which of `scopes` a limit is measured in."""
+    if limit.scope in ("day", "week"):
+        return "project" if limit.layer == "project" else "all"
+    return limit.scope.partition(".")[0]
+
+
+def against(ledger: Ledger, limit: Limit, names: dict[str, str], now: float) -> float:
+    """What has been spent of a limit in tokens or dollars."""
+    kind, period = kind_of(limit), limit.scope.rpartition(".")[2]
+    first = first_day(period, now, utc=kind == "shared") if period in ("day", "week") else ""
+    spent = total(ledger, names[kind], first)[limit.unit]
+    if kind == "shared":
+        elsewhere = ledger.fact(names[kind]).get("elsewhere", {})
+        spent += sum(amounts[limit.unit] for day, amounts in elsewhere.items() if day >= first)
+    return spent
+
+
+def find(ledger: Ledger, key: str) -> Request | None:
+    return next(iter(_requests(ledger, "key = ?", key)), None)
+
+
+def with_message_id(ledger: Ledger, message_id: str) -> list[Request]:
+    """Two are enough to show that the id is not unique."""
+    return _requests(ledger, "key > ? AND key < ? LIMIT 2", f"{message_id} ", f"{message_id}!")
+
+
+def of_session(ledger: Ledger, session: str, *, estimated_only: bool = False) -> list[Request]:
+    return _requests(ledger, "session = ? AND estimated >= ? ORDER BY at", session, estimated_only)
+
+
+def session_sums(ledger: Ledger, session: str, before: float = float("inf")) -> Json:
+    names = (*COUNTS, "usd")
+    query = f"SELECT {','.join(f'total({name})' for name in names)} FROM requests WHERE session = ? AND at < ?"
+    return dict(zip(names, ledger.execute(query, session, before).fetchone(), strict=True))
+
+
+def add(ledger: Ledger, request: Request, project: str) -> None:
+    values = (getattr(request, name) for name in _FIELDS)
+    ledger.execute(f"INSERT INTO requests VALUES ({','.join('?' * len(_FIELDS))})", *values)
+    _sum(ledger, request, project, 1)
+
+
+def remove(ledger: Ledger, request: Request, project: str) -> None:
+    ledger.execute("DELETE FROM requests WHERE key = ?", request.key)
+    _sum(ledger, request, project, -1)
+
+
+def amend(ledger: Ledger, request: Request, project: str, **changes: object) -> None:
+    remove(ledger, request, project)
+    add(ledger, changed(request, **changes), project)
+
+
+def _requests(ledger: Ledger, clause: str, *values: object) -> list[Request]:
+    rows = ledger.execute(f"SELECT * FROM requests WHERE {clause}", *values)
+    return [Request(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+
+
+def _sum(ledger: Ledger, request: Request, project: str, sign: int) -> None:
+    turn = ledger.by_serial(Turn, request.turn) if request.turn else None
+    days = {"all": request.day, "project": request.day, "shared": utc_day(request.at)}
+    amounts = (request.output_tokens, request.usd, request.estimated, not request.priced)
+    for kind, scope in scopes(request.session, project, turn, request.owner).items():
+        ledger.execute(_ADD_TO_TOTAL, scope, days.get(kind, ""), *(sign * value for value in amounts))
+    group = (int(request.at // 3600), request.day, project, request.type, request.model, request.effort or "")
+    sums = (*(getattr(request, name) for name in COUNTS), request.usd, 1, request.estimated, not request.priced)
+    ledger.execute(_ADD_TO_HOUR, *group, *(sign * value for value in sums))

@@ -1,0 +1,43 @@
+"""Each value in force, with where it came from."""
+
+from agent_pacer import shared, wording
+from agent_pacer.policy import layers
+from agent_pacer.policy.layers import Layer
+from agent_pacer.policy.rules import Limit
+
+Row = tuple[str, str, str]  # key, value, origin
+
+
+def rows(loaded: list[Layer]) -> list[Row]:
+    rules = layers.resolve(loaded)
+    found = [_limit(limit, limit.key) for limit in rules.limits]
+    for scope, unit in (("turn", "pace"), ("worktree", "pool")):
+        if limit := layers.tightest(loaded, scope, unit):
+            found.append(_limit(limit, limit.key))
+    for name, agent in rules.agents.items():
+        table = 'agent."*"' if name == "*" else f"agent.{name}"
+        found += [_limit(limit, f"{table}.{limit.unit}") for limit in agent.limits]
+        for key in layers.BOUNDS:
+            for layer in layers.in_force([layer for layer in loaded if key in layer.agent_table(name)]):
+                value = layer.agent_table(name)[key]
+                found.append((f"{table}.{key}", value if isinstance(value, str) else ", ".join(value), _origin(layer)))
+    for key in ("show", "urge"):
+        if choice := layers.chosen(loaded, "clock", key):
+            found.append((f"clock.{key}", str(choice[1]).lower(), _origin(choice[0])))
+    by_name = {layer.name: layer for layer in loaded}
+    for key in ("setup", "teardown"):
+        found += [(f"worktree.{key}", command, _origin(by_name[name])) for name, command in rules.worktree[key]]
+    if source := layers.shared_layer(loaded):
+        found.append(("shared.name", source.settings["shared"]["name"], _origin(source)))
+        found.append(("shared.url", shared.redacted(source.settings["shared"]["url"]), _origin(source)))
+    return found
+
+
+def _limit(limit: Limit, key: str) -> Row:
+    value = f"{limit.amount:.0f}" if limit.unit == "pool" else wording.amount(limit.unit, limit.amount)
+    counts = " in this project" if limit.layer == "project" and limit.scope in ("day", "week") else ""
+    return key, value + counts, f"{limit.layer}: {limit.source}"
+
+
+def _origin(layer: Layer) -> str:
+    return f"{layer.name}: {layer.source}"
