@@ -1,0 +1,60 @@
+"""Giving a workflow the figures that `client/guard.js` counts against: output tokens, seconds and agents."""
+
+from agent_pacer.budget import decide, notices
+from agent_pacer.client import workflows
+from agent_pacer.engine import counting, meters
+from agent_pacer.engine.scene import Scene
+from agent_pacer.events import ToolStarting
+from agent_pacer.ledger import spend
+from agent_pacer.ledger.rows import Call
+from agent_pacer.policy.rules import Limit
+from agent_pacer.record import Json
+from agent_pacer.usage import Usage
+
+_AGENTS_AT_ONCE = 4
+_DEAREST_PROMPTS = 5  # times the cost of the output; a session's first request alone would suggest far more
+
+
+def launching(scene: Scene, event: ToolStarting) -> None:
+    if not scene.ledger.call(event.call):
+        scene.ledger.add(Call(id=event.call, turn=scene.turn.serial))
+    project = scene.visit.memo.project
+    scene.answer.input = workflows.guarded(event.input, _figures(scene), cwd=event.cwd, project=project)
+
+
+def _figures(scene: Scene) -> Json | None:
+    readings = meters.read(scene, newcomer=True)
+    limits = []
+    for meter in readings:
+        gauge, per_token = meter.gauge, 1 if meter.limit.unit == "tokens" else _usd_per_output_token(scene)
+        calm = max(gauge.room / 2, gauge.room - 2 * _AGENTS_AT_ONCE * gauge.report)
+        amounts = (gauge.limit - gauge.spent, calm, gauge.room - 2 * gauge.report)
+        limits.append(_limit(scene, meter.limit, "tokens", *(amount / per_token for amount in amounts)))
+    for one in meters.deadlines(scene):
+        limits.append(_limit(scene, one.limit, "seconds", one.left, one.left_to_work, one.left_to_work))
+    for limit in scene.rules.limits:
+        if limit.unit == "agents":
+            left = limit.amount - scene.turn.agents
+            limits.append(_limit(scene, limit, "agents", left, left, left) | {"calmUntil": left})
+    in_tokens = [meter.gauge for meter in readings if meter.limit.unit == "tokens"]
+    tightest = min(in_tokens, key=lambda gauge: gauge.limit - gauge.spent, default=None)
+    totals = {"total": tightest and tightest.limit, "spent": tightest.spent if tightest else 0}
+    return {**totals, "limits": limits} if limits else None
+
+
+def _limit(scene: Scene, limit: Limit, unit: str, size: float, calm_until: float, stops_at: float) -> Json:
+    """Each figure is counted from now."""
+    return {
+        "unit": unit,
+        "size": size,
+        "calmUntil": min(calm_until, decide.NOTICE_AT * size),
+        "stopsAt": stops_at,
+        "refusal": None if scene.bridged else notices.no_new_agent(limit),
+    }
+
+
+def _usd_per_output_token(scene: Scene) -> float:
+    """What the session has paid for each output token so far, its prompts included."""
+    total = spend.total(scene.ledger, meters.scope_names(scene)["session"])
+    listed = counting.price(scene, Usage(model=scene.agent.model or "unknown", output_tokens=1))[0]
+    return min(max(listed, total["usd"] / max(1, total["tokens"])), _DEAREST_PROMPTS * listed)

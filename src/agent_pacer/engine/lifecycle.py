@@ -1,0 +1,99 @@
+"""Agents starting and ending, and their ends reaching whoever waited for them."""
+
+import zlib
+
+from agent_pacer import events, memo
+from agent_pacer.budget import decide, notices
+from agent_pacer.engine import agents, counting, efforts, isolation, pacing, reading
+from agent_pacer.engine.scene import LEAD, Scene, Visit
+from agent_pacer.ledger.rows import Agent
+
+
+def handle(visit: Visit, event: events.AgentStarted | events.AgentEnded | events.Waiting) -> None:
+    if isinstance(event, events.AgentStarted):
+        _started(agents.enter(visit), event)
+    elif agents.find(visit):  # the client's own helpers, such as the summariser, end without having started
+        scene = agents.enter(visit)
+        if isinstance(event, events.AgentEnded):
+            _ended(scene, event)
+        elif event.began:
+            scene.begin_waiting()
+            visit.memo.flag(memo.SKIP_TOOLS, False)  # the tool's end tells how long the wait was
+        elif scene.agent.ended is None or scene.others_running():
+            scene.end_waiting()
+
+
+def _started(scene: Scene, event: events.AgentStarted) -> None:
+    agent = scene.agent
+    if event.announced:
+        names = ("type", "description", "name", "parent", "call", "run", "background")
+        agents.describe(scene, {name: getattr(event, name) for name in names})
+        return
+    if agent.type == "unknown":
+        scene = agents.describe(scene, {"type": event.type})
+    agents.revive(scene)
+    if not scene.bridged and agent.phase == decide.NEW:  # its first request cannot be prevented
+        agent.phase = decide.WORKING
+    isolation.agent_started(scene, event.cwd)
+    pacing.show_clock(scene)
+
+
+def _ended(scene: Scene, event: events.AgentEnded) -> None:
+    agent = scene.agent
+    counting.remember_words(scene, event.said)
+    finish(scene)
+    if agent.worktree and not scene.bridged and event.client_waits:
+        isolation.agent_wrote(scene)
+    if agent.id != events.MAIN:
+        return
+    if event.schedules:  # each firing will have the directives of the turn that set it up
+        known = scene.session.schedules or {}
+        checksums = map(schedule_key, event.schedules)
+        scene.session.schedules = {key: known.get(key, scene.turn.directives) for key in checksums}
+    if event.alone:
+        for other in scene.ledger.undelivered(agent.session):
+            deliver(scene.about(other))
+        if scene.is_lead:
+            scene.begin_waiting()
+
+
+def schedule_key(prompt: str) -> str:
+    return str(zlib.crc32(prompt.strip().encode()))
+
+
+def finish(scene: Scene) -> None:
+    agent = scene.agent
+    if scene.session.bridged:
+        counting.write_off_flights(scene)
+    else:
+        reading.catch_up(scene)
+    agent.end(scene.now)
+    if agent.wound_down_by and agent.stop_reason and not scene.is_lead:
+        scene.tell(
+            LEAD, f"wound down {agent.serial} {agent.turn}", notices.agent_wound_down(scene.who, agent.stop_reason)
+        )
+
+
+def deliver_named(scene: Scene, names: list[str], *, foreground_only: bool = False) -> list[Agent]:
+    """Delivers the agents that these agent, call or run ids stand for."""
+    named = []
+    for agent in scene.ledger.undelivered(scene.agent.session):
+        other = scene.about(agent)
+        if agent.transcript is None and not scene.bridged:
+            other = agents.locate(other)
+        if not {agent.id, agent.call, agent.run}.isdisjoint(names):
+            named.append(agent)
+            still_running = agent.ended is None if scene.bridged else foreground_only and agent.background
+            if not still_running:
+                deliver(other)
+    return named
+
+
+def deliver(scene: Scene) -> None:
+    """No event marks some ends, such as by `maxTurns`, until the parent hears of them."""
+    agent = scene.agent
+    finish(scene)
+    agent.delivered = True
+    efforts.attribute(scene, thorough=True)
+    if agent.worktree:
+        scene.tell(LEAD, f"worktree {agent.serial} {agent.resumed}", "", quoting=True)

@@ -1,0 +1,117 @@
+"""Counting from transcripts, which is all that hook scripts have. Each byte is read about once."""
+
+import os
+
+from agent_pacer import events
+from agent_pacer.budget import estimate
+from agent_pacer.client import layout, transcripts
+from agent_pacer.client.transcripts import Response
+from agent_pacer.engine import counting
+from agent_pacer.engine.scene import Scene
+from agent_pacer.ledger import spend
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Request
+from agent_pacer.usage import Usage
+
+_FIRST_READ_BYTES = 8 * 1024 * 1024  # of a transcript that was long before pacer first saw it
+
+
+def await_first_count(event: events.BatchFinished | events.AgentEnded, ledger: Ledger) -> None:
+    """An agent's first and last responses are worth a short wait, as nothing else would stand in for them."""
+    agent = ledger.agent(event.session, event.agent)
+    if agent is None or (isinstance(event, events.BatchFinished) and agent.tool_calls):
+        return
+    calls = event.calls if isinstance(event, events.BatchFinished) else []
+
+    def arrived() -> bool:
+        path = agent.transcript or layout.agent_transcript(event.transcript, event.agent)
+        recent = transcripts.latest(path)[-1:]
+        if calls:
+            return any(set(calls) & set(response.calls) for response in recent)
+        return any(response.at >= agent.seen - 0.01 for response in recent)
+
+    transcripts.await_flush(arrived)
+
+
+def catch_up(scene: Scene, batch: events.BatchFinished | None = None) -> None:
+    """Counts what the agent's transcript has gained, and estimates the batch's response if that is not there yet."""
+    agent = scene.agent
+    if agent.transcript and os.path.isfile(agent.transcript):
+        start = agent.cursor or transcripts.line_start(agent.transcript, _FIRST_READ_BYTES)
+        reader = transcripts.Reader(agent.transcript, start)
+        for response in reader:
+            if response.at >= scene.session.since:
+                _count(scene, response)
+        agent.cursor = reader.cursor
+    if batch and batch.calls and agent.last_call not in batch.calls:
+        _count_provisionally(scene, batch)
+
+
+def _count(scene: Scene, response: Response) -> None:
+    ledger, agent, project = scene.ledger, scene.agent, scene.session.project
+    for call in response.calls:
+        agent.last_call = call
+        if provisional := spend.find(ledger, _provisional_key(call)):
+            spend.remove(ledger, provisional, project)
+    key = f"{response.id} {response.request}"
+    earlier = spend.find(ledger, key)
+    if earlier is None and _is_copy(scene, response):
+        return
+    if not response.final:
+        response.usage.output_tokens = response.estimated_output
+    if earlier and not _is_better(response, earlier):
+        return
+    _observe(scene, response.usage.model, response.effort)
+    request = counting.entry(scene, key, response.usage, at=response.at, estimated=not response.final)
+    request.digest = response.digest
+    if earlier:
+        spend.remove(ledger, earlier, project)
+        vars(request).update(session=earlier.session, agent=earlier.agent, turn=earlier.turn, owner=earlier.owner)
+    elif scene.is_lead and response.at < scene.turn.started and scene.turn.prompted:
+        turn = ledger.turn_at(agent.session, response.at)
+        request.turn = turn.serial if turn else None
+    spend.add(ledger, request, project)
+    if request.turn == scene.turn.serial:
+        counting.learn_from(scene, request)
+    for index, usage in enumerate(response.advice):
+        if not spend.find(ledger, advice_key := f"advice {index} {key}"):
+            advice = counting.entry(scene, advice_key, usage, at=response.at)
+            advice.turn = request.turn
+            spend.add(ledger, advice, project)
+
+
+def _is_copy(scene: Scene, response: Response) -> bool:
+    namesakes = spend.with_message_id(scene.ledger, response.id)
+    known = [((one.session, one.agent), one.digest) for one in namesakes]
+    return transcripts.is_copy(response.digest, (scene.agent.session, scene.agent.id), known)
+
+
+def _is_better(response: Response, earlier: Request) -> bool:
+    return (earlier.estimated and response.final) or (
+        response.usage.output_tokens > earlier.output_tokens and (response.final or earlier.estimated)
+    )
+
+
+def _count_provisionally(scene: Scene, batch: events.BatchFinished) -> None:
+    agent, key = scene.agent, _provisional_key(batch.calls[0])
+    if spend.find(scene.ledger, key):
+        return
+    if agent.source is None and batch.model:  # a hook's own level can be wrong, so a row's replaces it
+        _observe(scene, batch.model, batch.effort)
+    from_content = estimate.output_tokens(written=batch.written, tool_calls=len(batch.calls))
+    usage = Usage(model=agent.model or "unknown", output_tokens=max(from_content, round(agent.peak_tokens)))
+    request = counting.entry(scene, key, usage, estimated=True)
+    request.usd = max(request.usd, agent.peak_usd)
+    spend.add(scene.ledger, request, scene.session.project)
+
+
+def _provisional_key(call: str) -> str:
+    return f"awaited:{call}"
+
+
+def _observe(scene: Scene, model: str, level: str | None) -> None:
+    agent = scene.agent
+    if agent.source is None or (agent.model, agent.effort) != (model, level):
+        from agent_pacer.engine import efforts
+
+        efforts.observe(scene, model, level)

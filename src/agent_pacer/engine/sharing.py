@@ -1,0 +1,51 @@
+"""Keeping the ledger's view of a shared budget up to date."""
+
+import time
+import uuid
+
+from agent_pacer import shared
+from agent_pacer.engine.scene import PERSON
+from agent_pacer.errors import PacerError
+from agent_pacer.ledger import spend
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Note
+from agent_pacer.memo import Memo
+
+_RETRY_SECONDS = 2.0  # so that a server that is down does not slow every request
+_DAYS = 8
+
+
+def exchange(memo: Memo, ledger: Ledger, *, last_chance: bool = False) -> None:
+    """Gives the server this machine's totals, and keeps the others'. If it is unreachable, the last ones stand."""
+    scope, now = f"shared {memo.shared_name}", time.time()
+    with ledger:
+        known = ledger.fact(scope) or {"machine": uuid.uuid4().hex, "elsewhere": {}}
+        ledger.keep_fact(scope, known)
+        days = [spend.utc_day(now - ago * 86_400) for ago in range(_DAYS)]
+        mine = {day: spend.total(ledger, scope, day, day) for day in days}
+    theirs: shared.Totals = {}
+    problem = known.get("problem")
+    if last_chance or abs(now - known.get("failed_at", 0)) > _RETRY_SECONDS:
+        try:
+            theirs, problem = (
+                shared.exchange(memo.shared_url or "", memo.shared_name or "", known["machine"], mine),
+                None,
+            )
+        except PacerError as error:
+            problem = str(error)
+        known |= {"failed_at": time.time() if problem else 0, "problem": problem}
+    with ledger:
+        before = ledger.fact(scope).get("elsewhere", {})
+        # Totals only grow, so a server that lost its data lifts no limit.
+        known["elsewhere"] = {
+            day: {unit: max(one.get(day, {}).get(unit, 0) for one in (before, theirs)) for unit in mine[day]}
+            for day in days
+        }
+        ledger.keep_fact(scope, known)
+        if problem and (turn := ledger.turn_at(memo.session, float("inf"))):
+            topic = f"unreachable {turn.serial}"
+            ledger.note(Note(session=memo.session, audience=PERSON, topic=topic, text=_unreachable(problem)))
+
+
+def _unreachable(problem: str) -> str:
+    return f"{problem} Its last known total plus this machine's spend still binds, and that spend is delivered later."

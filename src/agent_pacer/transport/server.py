@@ -1,0 +1,83 @@
+"""The bridge's warm process: questions on standard input, answers on standard output, in any order."""
+
+import json
+import os
+import sys
+import threading
+
+from agent_pacer import events
+from agent_pacer.client import bridge, hooks
+from agent_pacer.engine import failure
+from agent_pacer.engine.core import Engine
+from agent_pacer.errors import MalformedEvent
+
+
+class Server:
+    def __init__(self) -> None:
+        self._engine = Engine()
+        self._held: dict[int, events.Requesting] = {}
+        self._writing = threading.Lock()
+
+    def receive(self, line: bytes) -> None:
+        question = json.loads(line)
+        try:
+            event = bridge.parse(question)
+        except (MalformedEvent, KeyError, TypeError, ValueError) as error:
+            if question["kind"] == "step":  # dying makes the bridge treat this as the failure that it is
+                raise
+            answer = events.Answer()
+            answer.messages.append(f"An event was skipped. {failure.describe(error, self._engine.data_folder)}")
+            self._reply(question["id"], answer)
+            return
+        if event is None:
+            self._reply(question["id"], events.Answer())
+            return
+        if isinstance(event, events.AgentEnded):
+            self._drop_held(event.agent)
+        self._answer(question["id"], event)
+        if isinstance(event, events.Responded | events.AgentEnded | events.Tick):  # each can make room
+            for id_, request in list(self._held.items()):
+                self._answer(id_, request)
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def _answer(self, id_: int, event: events.Event) -> None:
+        answer = self._engine.handle(event)
+        if answer.held and isinstance(event, events.Requesting):
+            event.repeated = True
+            self._held[id_] = event
+            return
+        self._held.pop(id_, None)
+        if answer.chores:  # git must not hold up other agents' requests
+            threading.Thread(target=self._finish, args=(id_, answer, event), daemon=True).start()
+        else:
+            self._reply(id_, answer)
+
+    def _drop_held(self, agent: str) -> None:
+        """The agent was interrupted while its request was held."""
+        for id_ in [id_ for id_, request in self._held.items() if request.agent == agent]:
+            del self._held[id_]
+            answer = events.Answer()
+            answer.refusal = "[pacer] Not sent."
+            self._reply(id_, answer)
+
+    def _finish(self, id_: int, answer: events.Answer, event: events.Event) -> None:
+        self._engine.do_chores(answer, event)
+        self._reply(id_, answer)
+
+    def _reply(self, id_: int, answer: events.Answer) -> None:
+        line = json.dumps({"id": id_, "limited": self._engine.limited, **bridge.render(answer)})
+        with self._writing:
+            sys.stdout.buffer.write(line.encode() + b"\n")
+            sys.stdout.flush()
+
+
+def serve() -> None:
+    server = Server()
+    try:
+        while line := sys.stdin.buffer.readline(hooks.MAX_EVENT_BYTES):
+            server.receive(line)
+    finally:
+        server.close()
+    os._exit(0)
