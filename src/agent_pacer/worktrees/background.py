@@ -1,0 +1,32 @@
+"""Starting the process that tidies and refills, which nothing waits for. Importing this imports no git."""
+
+import json
+import os
+import subprocess
+import sys
+
+from agent_pacer.record import Json
+
+_PROGRAM = """
+import json, os, sys
+sys.path[:], arguments = json.loads(sys.argv[1])
+getattr(os, "nice", int)(10)
+from agent_pacer.worktrees.tidying import in_background
+in_background(*arguments)
+"""
+
+
+def start(
+    data_folder: str, project: str, *, policy: Json | None = None, after: int = 0, collecting: bool = False
+) -> None:
+    path = [entry for entry in sys.path if os.path.isabs(entry)]
+    given = json.dumps([path, [data_folder, project, policy, after, collecting]])
+    nowhere = subprocess.DEVNULL
+    subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _PROGRAM, given],
+        cwd=data_folder,
+        stdin=nowhere,
+        stdout=nowhere,
+        stderr=nowhere,
+        start_new_session=True,
+    )

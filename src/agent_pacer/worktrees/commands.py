@@ -1,0 +1,89 @@
+"""Setup and teardown commands. Those that come with a repository run only once the person has allowed them."""
+
+import json
+import os
+import subprocess
+import tempfile
+
+from agent_pacer import atomic, places, wording
+from agent_pacer.record import Json
+from agent_pacer.worktrees import findings, repository
+from agent_pacer.worktrees.records import Shelf, Worktree
+
+_TIMEOUT_SECONDS = 20 * 60
+_KINDS = ("setup", "teardown")
+
+
+def needing_approval(shelf: Shelf, policy: Json) -> dict[str, list[str]]:
+    """`policy` holds [layer, command] pairs. A local policy that is committed is the repository's too."""
+    layers = _repositorys_layers(shelf, policy)
+    return {kind: [command for layer, command in policy[kind] if layer in layers] for kind in _KINDS}
+
+
+def allow(shelf: Shelf, commands: dict[str, list[str]]) -> None:
+    with shelf.lock():
+        atomic.write(shelf.folder / "allowed.json", json.dumps(commands).encode(), mode=0o600)
+
+
+def runnable(shelf: Shelf, policy: Json) -> tuple[dict[str, list[str]], list[str]]:
+    """The commands that may run, and what to say of those that may not."""
+    asked, approval = needing_approval(shelf, policy), shelf.folder / "allowed.json"
+    approved = not any(asked.values()) or (approval.exists() and approval.read_text() == json.dumps(asked))
+    barred = () if approved else _repositorys_layers(shelf, policy)
+    commands = {kind: [command for layer, command in policy[kind] if layer not in barred] for kind in _KINDS}
+    complaint = "The project's worktree commands were not run: they wait for a person to run `pacer worktree allow`."
+    return commands, [] if approved else [complaint]
+
+
+def set_up(shelf: Shelf, worktree: Worktree, commands: dict[str, list[str]]) -> None:
+    worktree.teardown = commands["teardown"]
+    shelf.save(worktree)  # so that it is torn down even if this process dies now
+    for command in commands["setup"]:
+        if fault := _run(shelf, worktree, command):
+            worktree.problems.append(f"Setup of worktree {worktree.name} failed: {fault}")
+            break
+    if commands["setup"]:
+        worktree.left_by_setup = repository.names(worktree.folder, "status", "--porcelain", "--untracked-files=all")
+    worktree.ready_ns = findings.stamp(worktree.folder)
+
+
+def tear_down(shelf: Shelf, worktree: Worktree) -> list[str]:
+    """Runs each command at most once, and returns the failures."""
+    commands, worktree.teardown = worktree.teardown, []
+    shelf.save(worktree)
+    faults = [fault for command in commands if (fault := _run(shelf, worktree, command))]
+    return [f"Teardown of worktree {worktree.name} failed: {fault}" for fault in faults]
+
+
+def _repositorys_layers(shelf: Shelf, policy: Json) -> tuple[str, ...]:
+    root = shelf.repository.root
+    has_local = any(layer == "local" for kind in _KINDS for layer, _ in policy[kind])
+    local = places.local_policy(root)
+    linked = local.resolve() != local and local.resolve().is_relative_to(root)
+    committed = has_local and (
+        linked or repository.attempt(root, "ls-files", "--", f":(icase){local.relative_to(root)}")
+    )
+    return ("project", "local") if committed else ("project",)
+
+
+def _run(shelf: Shelf, worktree: Worktree, command: str) -> str | None:
+    root = shelf.repository.root
+    variables = {"PACER_WORKTREE_NAME": worktree.name, "PACER_WORKTREE_PATH": worktree.path, "PACER_PROJECT": str(root)}
+    shown = wording.plain(command, 120)
+    with tempfile.TemporaryFile() as output:  # not a pipe, which a server that it starts would hold open
+        try:
+            status = subprocess.run(
+                command,
+                shell=True,
+                cwd=worktree.folder if worktree.folder.is_dir() else root,
+                env=os.environ | variables,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                timeout=_TIMEOUT_SECONDS,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            return f"`{shown}` ran for over {wording.duration(_TIMEOUT_SECONDS)}."
+        output.seek(max(0, output.tell() - 300))
+        ending = wording.plain(output.read().decode(errors="replace"), 300)
+    return f"`{shown}` exited with {status}. {ending}".strip() if status else None

@@ -1,0 +1,106 @@
+"""One agent's worktree, from its start to the word on what became of it."""
+
+import time
+from pathlib import Path
+
+from agent_pacer import wording
+from agent_pacer.record import Json
+from agent_pacer.worktrees import commands, findings, repository, rescue
+from agent_pacer.worktrees.gate import Gate
+from agent_pacer.worktrees.records import GONE, KEPT, LIVE, Shelf, Worktree
+
+_FRESH_SECONDS = 600
+
+
+def adopt(shelf: Shelf, path: Path, *, agent: str, session: str, client: int, policy: Json) -> list[str]:
+    """Takes charge of the worktree that an agent starts in, and returns what went wrong with its setup."""
+    with shelf.lock(path.name):
+        worktree = shelf.load(path.name)
+        if worktree is None or worktree.state == GONE:
+            earlier, worktree = worktree, discover(shelf, path)
+            worktree.state, worktree.holder, worktree.commits = LIVE, client, earlier.commits if earlier else []
+            # An older one comes from before pacer knew of it, so anything in it may be work.
+            if time.time() - (path / ".git").stat().st_mtime < _FRESH_SECONDS:
+                allowed, worktree.problems = commands.runnable(shelf, policy)
+                commands.set_up(shelf, worktree, allowed)
+        if worktree.agent not in (None, agent):  # a nested agent shares its parent's
+            return []
+        problems, worktree.problems = worktree.problems, []
+        worktree.agent, worktree.session, worktree.state = agent, session, LIVE
+        worktree.holder, worktree.held_since = client, time.time()
+        shelf.save(worktree)
+    return problems
+
+
+def discover(shelf: Shelf, path: Path) -> Worktree:
+    """A record for a worktree that the client made."""
+    registration = shelf.repository.registration(path)
+    base = next(iter(registration.visited), None) if registration else None
+    made = (path / ".git").stat().st_mtime if (path / ".git").exists() else time.time()
+    return Worktree(path.name, str(path), KEPT, branch=f"worktree-{path.name}", base=base, created=made)
+
+
+def save_as_it_goes(shelf: Shelf, path: Path) -> None:
+    """For when the client will not wait for pacer before it cleans up."""
+    with shelf.lock(path.name):
+        worktree = shelf.load(path.name) or discover(shelf, path)
+        rescue.save(shelf, worktree, mirror=True)
+        rescue.mark(worktree)
+
+
+def inspect(shelf: Shelf, path: Path) -> Json | None:
+    """Saves the work, and answers the client's `vcs.status`. None lets the client look for itself."""
+    with shelf.lock(path.name):
+        worktree = shelf.load(path.name) or discover(shelf, path)
+        rescue.save(shelf, worktree, mirror=True)
+    if worktree.kept_because:
+        return {"unknown": worktree.kept_because}
+    if worktree.made_by != "pacer":
+        return None
+    changes = [{"path": name, "state": "modified"} for name in findings.changes(worktree, shelf.repository.root)[:100]]
+    return {"changes": changes, "unpublished": 0, "revision": worktree.head}
+
+
+def release(shelf: Shelf, path: Path) -> tuple[Json | None, list[str]]:
+    """Answers the client's `vcs.release`, with any complaints. None lets the client remove its own."""
+    with shelf.lock(path.name):
+        worktree = shelf.load(path.name)
+        if worktree is None:
+            return None, []
+        if worktree.made_by != "pacer":
+            return None, commands.tear_down(shelf, worktree)
+        gate = Gate(shelf)
+        reason = gate.remove(worktree, released=True)
+    return {"kept": reason} if reason else {"isReleased": True}, gate.complaints
+
+
+def conclude(shelf: Shelf, path: Path, agent: str) -> tuple[str | None, list[str]]:
+    """Where the agent's work now is, if it left any, and any complaints."""
+    with shelf.lock(path.name):
+        worktree, gate = shelf.load(path.name), Gate(shelf)
+        if worktree is None or worktree.agent != agent:
+            return None, []
+        if worktree.state != GONE and (worktree.made_by == "pacer" or not path.exists()):
+            gate.remove(worktree, released=True)
+        if worktree.state != GONE:
+            worktree.state = KEPT
+            rescue.save(shelf, worktree)
+        return _whereabouts(shelf, worktree), gate.complaints
+
+
+def _whereabouts(shelf: Shelf, worktree: Worktree) -> str | None:
+    parts = []
+    if worktree.state == KEPT:
+        registration = shelf.repository.registration(worktree.folder)
+        on_branch = f", on branch {registration.branch}" if registration and registration.branch else ""
+        because = f", as {worktree.kept_because}" if worktree.kept_because else ""
+        parts.append(f"Its worktree is kept at {worktree.path}{on_branch}{because}.")
+    elif worktree.branch and repository.commit(shelf.repository.root, f"refs/heads/{worktree.branch}"):
+        parts.append(f"Its commits are on branch {worktree.branch}.")
+    files = len(rescue.saved_files(shelf, worktree.name)) if worktree.state == GONE else 0
+    rescued = [rescue.reference(worktree, commit) for commit in worktree.commits[:3]]
+    if rescued := rescued + [wording.counted(files, "file") + " that git does not show"] * bool(files):
+        parts.append(
+            f"Rescued: {', '.join(rescued)}. `pacer worktree restore {worktree.name} --to DIR` brings that back."
+        )
+    return " ".join(parts) or None

@@ -1,0 +1,141 @@
+"""The one gate. Every worktree and every branch that pacer removes passes through here."""
+
+import re
+import shutil
+import time
+import uuid
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+
+from agent_pacer import wording
+from agent_pacer.client import layout
+from agent_pacer.worktrees import commands, findings, merging, repository, rescue
+from agent_pacer.worktrees.records import GONE, Shelf, Worktree, is_running
+from agent_pacer.worktrees.repository import Registration
+
+SPARE_LOCK = "pacer"
+_AGENT_LOCK = re.compile(r"claude agent \S+ \(pid (\d+)")
+_SETTLING_SECONDS = 300  # the client makes a worktree, and only then locks it
+
+
+class Gate:
+    def __init__(self, shelf: Shelf, *, dry_run: bool = False) -> None:
+        self._shelf, self._root, self._dry_run = shelf, shelf.repository.root, dry_run
+        self.complaints: list[str] = []
+
+    def remove(self, worktree: Worktree, *, released: bool = False) -> str | None:
+        """Returns why it stays, or None once it is gone. `released` means that its agent is done. Hold its lock."""
+        registration = self._shelf.repository.registration(worktree.folder)
+        if reason := self._not_ours(worktree, registration) or (not released and self._in_use(worktree, registration)):
+            return reason
+        if reason := self._holds_work(worktree, registration):
+            return reason
+        if self._dry_run:
+            return None
+        self.complaints += commands.tear_down(self._shelf, worktree)
+        if worktree.folder.exists():
+            self._throw_away(worktree.folder)
+        if registration:
+            with self._shelf.lock():
+                repository.run(self._root, "worktree", "remove", "--force", "--force", "--", registration.path)
+        worktree.state = GONE
+        self._shelf.save(worktree)
+        if worktree.branch:
+            self.remove_branch(worktree.branch, worktree.base, known=True)
+        if not rescue.holds_anything(self._shelf, worktree):
+            self._shelf.forget(worktree.name)
+        return None
+
+    def remove_branch(self, branch: str, base: str | None = None, *, known: bool = False) -> str | None:
+        """Returns why it stays, or None once it is gone."""
+        folder = str(self._shelf.repository.worktrees / branch.removeprefix("worktree-"))
+        if not branch.startswith("worktree-") or layout.agent_worktree(folder) != folder:
+            return "it is not an agent's"
+        if not (tip := repository.commit(self._root, f"refs/heads/{branch}")):
+            return None
+        if not known and self._may_be_starting(self._shelf.repository.common / "logs" / "refs" / "heads" / branch):
+            return "it is new, and a client is running here"
+        if count := merging.unmerged(self._root, tip, base=base, branch=branch):
+            return f"it has {wording.counted(count, 'unmerged commit')}"
+        with self._shelf.lock():
+            deleted = (
+                self._dry_run or repository.attempt(self._root, "branch", "--delete", "--force", branch) is not None
+            )
+        return None if deleted else "it is checked out"
+
+    def empty_trash(self) -> None:
+        if not self._dry_run:
+            shutil.rmtree(self._trash, ignore_errors=True)
+
+    @property
+    def _trash(self) -> Path:
+        return self._shelf.repository.common / "pacer-trash"
+
+    def _throw_away(self, folder: Path) -> None:
+        """Renaming takes no time, and leaves no half-deleted worktree that looks like changes."""
+        try:
+            self._trash.mkdir(exist_ok=True)
+            folder.rename(self._trash / uuid.uuid4().hex)
+        except OSError:  # such as on another file system
+            shutil.rmtree(folder)
+
+    def _not_ours(self, worktree: Worktree, registration: Registration | None) -> str | None:
+        if layout.agent_worktree(worktree.path) != worktree.path or worktree.folder.is_symlink():
+            return "it is not an agent's"
+        if registration is None and worktree.folder.exists():
+            return "git does not know it"
+        lock = registration.lock if registration else None
+        return "someone has locked it" if lock not in (None, SPARE_LOCK) and not _AGENT_LOCK.match(lock or "") else None
+
+    def _in_use(self, worktree: Worktree, registration: Registration | None) -> str | None:
+        holder = _AGENT_LOCK.match(registration.lock or "") if registration else None
+        if worktree.in_use or (
+            holder and registration and is_running(int(holder[1]), _changed(registration.admin / "locked"))
+        ):
+            return "its agent may still be running"
+        if not worktree.folder.exists():
+            return None
+        if any(folder.is_relative_to(worktree.folder) for _, folder in self._processes):
+            return "a process is working in it"
+        unknown = not (holder or worktree.agent or worktree.made_by == "pacer")
+        return (
+            "it is new, and a client is running here"
+            if unknown and self._may_be_starting(worktree.folder / ".git")
+            else None
+        )
+
+    def _holds_work(self, worktree: Worktree, registration: Registration | None) -> str | None:
+        if registration is None or worktree.recipe:  # a spare has had no agent
+            return None
+        if not self._dry_run:
+            rescue.save(self._shelf, worktree)
+        if worktree.folder.exists():
+            if worktree.kept_because:
+                return worktree.kept_because
+            if changed := [name for name in findings.changes(worktree, self._root) if name != rescue.MARKER]:
+                return f"it has {wording.counted(len(changed), 'uncommitted file')}"
+            tip = repository.commit(self._root, registration.head)
+            if tip and (count := merging.unmerged(self._root, tip, base=worktree.base, branch=registration.branch)):
+                return f"it has {wording.counted(count, 'unmerged commit')}"
+        return None
+
+    def _may_be_starting(self, made: Path) -> bool:
+        is_new = time.time() - _changed(made) < _SETTLING_SECONDS
+        return is_new and any(
+            "claude" in command and folder.is_relative_to(self._root) for command, folder in self._processes
+        )
+
+    @cached_property
+    def _processes(self) -> list[tuple[str, Path]]:
+        """The start of each one's command line, and its working folder."""
+        found = (process.info for process in psutil.process_iter(["cmdline", "cwd"]))
+        return [(" ".join((one["cmdline"] or [])[:2]), Path(one["cwd"])) for one in found if one["cwd"]]
+
+
+def _changed(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:
+        return 0
