@@ -89,7 +89,10 @@ def _stream(request: Request) -> Iterator[Json]:
     reply = request.reply
     usage = _USAGE | reply.usage
     message = {"id": reply.message_id or _new_id("msg"), "type": "message", "role": "assistant", "content": []}
-    yield {"type": "message_start", "message": {**message, "model": request.model, "usage": usage | {"output_tokens": 1}}}
+    yield {
+        "type": "message_start",
+        "message": {**message, "model": request.model, "usage": usage | {"output_tokens": 1}},
+    }
     blocks: list[tuple[Json, Json]] = []
     if reply.text or not reply.tools:
         blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text or "done"}))

@@ -1,0 +1,123 @@
+import json
+import sqlite3
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from agent_pacer import places, wording
+from agent_pacer.ledger import database
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.queries import GROUPINGS
+from agent_pacer.policy import amounts
+from agent_pacer.report.sources import FromLedger, FromTranscripts, Source
+
+STOPPED_STATUS = 3
+_LISTED_SESSIONS = 20
+
+
+def _since(ctx: click.Context, param: click.Parameter, value: str | None) -> float:
+    seconds = amounts.seconds(value) if value else None
+    if value and not seconds:
+        raise click.BadParameter("write it like 7d, 12h or 30min")
+    return max(1.0, time.time() - seconds) if seconds else 0
+
+
+@click.command()
+@click.option("--session", metavar="ID", help="One session, by its id or the start of it.")
+@click.option("--since", metavar="7d", callback=_since, help="Only this far back.")
+@click.option("--by", type=click.Choice(GROUPINGS), help="Totals for each of these.")
+@click.option("--json", "as_json", is_flag=True, help="For programs.")
+@click.option("--csv", "as_csv", is_flag=True, help="For spreadsheets.")
+@click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a page with a timeline.")
+@click.option("--transcripts", type=click.Path(path_type=Path), help="Read these in place of the ledger.")
+@click.option("--fail-if-stopped", is_flag=True, help=f"Exit with {STOPPED_STATUS} if a limit cut work short.")
+def report(
+    session: str | None,
+    since: float,
+    by: str | None,
+    as_json: bool,
+    as_csv: bool,
+    html: Path | None,
+    transcripts: Path | None,
+    fail_if_stopped: bool,
+) -> None:
+    """Show what ran, what it cost and what was stopped."""
+    if as_json + as_csv + bool(html) > 1 or (html and by):
+        raise click.UsageError("Choose one of --json, --csv and --html; --html takes no --by.")
+    source = _from_transcripts(transcripts, session, since) if transcripts else _from_ledger(session, since)
+    many = not session and bool(since or (transcripts and len(source.sessions(2)) > 1))
+    if as_json:
+        click.echo(
+            json.dumps({"by": by, "groups": source.summary(by)} if by else {"sessions": source.sessions()}, indent=2)
+        )
+    elif as_csv:
+        _write_csv(source, by)
+    elif html:
+        _write_page(source, html, many)
+    else:
+        _show(source, by, many)
+    if fail_if_stopped and source.cut_short():
+        sys.exit(STOPPED_STATUS)
+
+
+def _from_ledger(session: str | None, since: float) -> Source:
+    ledger = Ledger(str(places.data_folder()))
+    if ledger.unsettled_sessions(0):
+        from agent_pacer.engine import settlement
+
+        try:
+            with ledger:
+                settlement.settle_abandoned(ledger, live_too=True)
+        except sqlite3.OperationalError as error:  # what is there can still be shown
+            click.echo(f"The latest counts may be missing. {database.explain(error, ledger.path)}", err=True)
+    return FromLedger(ledger, str(places.project_root(".")), session, since)
+
+
+def _from_transcripts(path: Path, session: str | None, since: float) -> Source:
+    from agent_pacer.report import history
+
+    files = history.find(path)
+    size = sum(file.lstat().st_size for file in files)
+    with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+        found = history.read(files, since=since, progress=bar.update)
+    if found.skipped:
+        click.echo(f"Skipped all or part of {wording.counted(len(found.skipped), 'file')}:", err=True)
+        click.echo("\n".join(f"  {wording.plain(line, 500)}" for line in found.skipped), err=True)
+    return FromTranscripts(found.sessions, found.slices, session)
+
+
+def _write_csv(source: Source, by: str | None) -> None:
+    from agent_pacer.report import spreadsheet
+
+    if by:
+        spreadsheet.groups(source.summary(by), by, sys.stdout)
+    else:
+        spreadsheet.agents(source.sessions(), sys.stdout)
+
+
+def _write_page(source: Source, path: Path, many: bool) -> None:
+    from agent_pacer.report import page
+
+    sessions = [one for one in (source.sessions() if many else source.latest()) if one["agents"]]
+    text = page.render(sessions, {one["id"]: source.spending(one["id"]) for one in sessions})
+    path.write_text(text, encoding="utf-8", errors="replace")
+    click.echo(f"Wrote {path}.")
+
+
+def _show(source: Source, by: str | None, many: bool) -> None:
+    from agent_pacer.report import terminal
+
+    if (by or many) and (groups := source.summary(by or "day")):
+        if not by:
+            terminal.show(terminal.index(source.sessions(_LISTED_SESSIONS)))
+        terminal.show(terminal.summary(groups, by or "day"))
+    elif not (by or many) and (sessions := source.latest()):
+        for index, one in enumerate(sessions):
+            click.echo("\n" * bool(index), nl=False)
+            terminal.show(terminal.tree(one))
+    elif isinstance(source, FromLedger):
+        click.echo(f"Nothing is recorded for {source.project}{' in that time' if source.since else ' yet'}.")
+    else:
+        click.echo("Those transcripts hold no model response to report.")

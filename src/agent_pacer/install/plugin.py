@@ -1,0 +1,65 @@
+"""The plugin's files, and the hooks that go in settings."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+import agent_pacer
+from agent_pacer.record import Json
+
+_PARTS = (".claude-plugin", "agents", "hooks", "skills")
+_PACKAGE = Path(agent_pacer.__file__).parent
+HOOKS_FILE = "hooks/hooks.json"
+LAUNCHER = "hooks/run"
+
+
+def source() -> Path:
+    """The wheel carries the plugin. An editable install finds it at the root of the checkout."""
+    return _PACKAGE / "plugin" if (_PACKAGE / "plugin").is_dir() else _PACKAGE.parents[1]
+
+
+def files(*, bridge: bool, scripts: bool) -> dict[str, bytes]:
+    """Without `scripts`, the plugin registers none itself, as they go in settings."""
+    root = source()
+    paths = sorted(path for part in _PARTS for path in (root / part).rglob("*") if path.is_file())
+    found = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+    if not bridge:
+        return {name: content for name, content in found.items() if name != HOOKS_FILE and not _is_bridge(name)}
+    if not scripts:
+        found[HOOKS_FILE] = as_json({"modules": json.loads(found[HOOKS_FILE])["modules"]})
+    return found
+
+
+def runtime(*, managed: bool) -> bytes:
+    """Tells `hooks/run` which Python has pacer, whatever the client's PATH."""
+    sites = [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
+    libraries = dict.fromkeys([str(_PACKAGE.parent), str(Path(click.__file__).parents[1]), *sites])
+    values = {
+        "python": sys.executable,
+        "package": str(_PACKAGE),
+        "libraries": "\n".join(libraries),
+        "managed": "yes" if managed else "",
+    }
+    return "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items()).encode()
+
+
+def settings_hooks(launcher: str, *, makes_worktrees: bool) -> Json:
+    """The plugin's own hooks, run through `launcher`, which is quoted for a shell."""
+    hooks: Json = json.loads((source() / HOOKS_FILE).read_bytes())["hooks"]
+    # The plugin leaves these out. One starts a shell for every message, and the others cannot decline.
+    for event in ("MessageDisplay", *(("WorktreeCreate", "WorktreeRemove") if makes_worktrees else ())):
+        hooks[event] = [{"hooks": [{"type": "command", "command": f"run {event}", "timeout": 1800}]}]
+    for hook in (hook for groups in hooks.values() for group in groups for hook in group["hooks"]):
+        hook["command"] = f"{launcher} {hook['command'].partition(' ')[2]}"
+    return hooks
+
+
+def as_json(value: Json) -> bytes:
+    return (json.dumps(value, indent=2) + "\n").encode()
+
+
+def _is_bridge(name: str) -> bool:
+    return name.startswith("hooks/") and name.endswith(".js")

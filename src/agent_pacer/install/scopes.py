@@ -1,0 +1,151 @@
+"""What each scope's installation consists of."""
+
+import contextlib
+import json
+import shlex
+import tempfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from agent_pacer import __version__, places
+from agent_pacer.client import layout, settings
+from agent_pacer.errors import PacerError
+from agent_pacer.install import plugin
+from agent_pacer.install.changes import Change
+from agent_pacer.install.settings_file import SettingsFile
+from agent_pacer.policy import starter
+from agent_pacer.record import Json
+
+SCOPES = ("user", "project", "managed")
+RECEIPT = "installed.json"
+MARKETPLACE = "pacer-marketplace"
+FRAGMENT = "managed-settings.d/50-pacer.json"
+
+
+@dataclass
+class Site:
+    """Where one scope's registration lies."""
+
+    scope: str
+    folder: Path  # the `.claude` folder, or the managed one
+
+    @property
+    def plugin(self) -> Path:
+        return self.folder / (MARKETPLACE if self.scope == "managed" else "skills") / "pacer"
+
+    @property
+    def settings(self) -> Path:
+        return self.folder / (FRAGMENT if self.scope == "managed" else "settings.json")
+
+    @property
+    def receipt(self) -> Json:
+        """What an earlier installation wrote here, or nothing."""
+        return settings.read(self.plugin / RECEIPT)
+
+
+def site(scope: str, dest: Path | None = None) -> Site:
+    if scope == "project":
+        return Site(scope, (dest or places.project_root(Path.cwd())).absolute() / ".claude")
+    return Site(
+        scope, (dest or Path(layout.config_folder() if scope == "user" else layout.managed_folder())).absolute()
+    )
+
+
+def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
+    if not site.receipt and site.plugin.exists() and any(site.plugin.iterdir()):
+        raise PacerError(f"{site.plugin} was not made by `pacer install`, and was left untouched. Move it away.")
+    in_settings = hooks_only or site.scope == "project"  # an untrusted folder loads hooks from there alone
+    files = plugin.files(bridge=not hooks_only, scripts=not in_settings)
+    if site.scope != "project":
+        files["hooks/runtime"] = plugin.runtime(managed=site.scope == "managed")
+    hooks = plugin.settings_hooks(_launcher(site), makes_worktrees=hooks_only and pool > 0) if in_settings else {}
+    if site.scope == "managed":
+        containers, registration = list[str](), _managed_registration(site, hooks)
+    else:
+        containers, registration = _settings_registration(site, hooks)
+    receipt = {"version": __version__, "hooks_only": hooks_only, "files": sorted(files), "containers": containers}
+    return [
+        Change(site.plugin / RECEIPT, plugin.as_json(receipt)),  # first, so that a half-done install is known as ours
+        *(Change(site.plugin / name, content, executable=name == plugin.LAUNCHER) for name, content in files.items()),
+        *registration,
+        *(
+            Change(path, None)
+            for path in _installed_files(site)
+            if path.relative_to(site.plugin).as_posix() not in files
+        ),
+    ]
+
+
+def removal(site: Site) -> list[Change]:
+    """The policy, the ledger and rescued work stay."""
+    if site.scope == "managed":
+        registration = [Change(change.path, None) for change in _managed_registration(site, {})[:2]]
+    else:
+        registration = _settings_registration(site, {})[1]
+    return [*registration, *(Change(path, None) for path in (*_installed_files(site), site.plugin / RECEIPT))]
+
+
+def apply(site: Site, changes: list[Change]) -> None:
+    for change in changes:
+        change.apply()
+    root = site.plugin.parent if site.scope == "managed" else site.plugin
+    for folder in sorted([root, *root.rglob("*")], reverse=True):
+        with contextlib.suppress(OSError):  # only empty folders go
+            folder.rmdir()
+
+
+@contextlib.contextmanager
+def locked(site: Site) -> Iterator[None]:
+    """The lock lies elsewhere, because a project's folder is committed."""
+    name = f"pacer-install-{zlib.crc32(bytes(Path.home()) + bytes(site.folder.resolve()))}.lock"
+    try:
+        with FileLock(Path(tempfile.gettempdir(), name), timeout=30):
+            yield
+    except Timeout:
+        raise PacerError("Another `pacer install` is at work. Try again when it has ended.") from None
+
+
+def _installed_files(site: Site) -> list[Path]:
+    paths = (site.plugin / name for name in site.receipt.get("files", []))
+    # A project's receipt comes from a repository, so it is not trusted to point outside.
+    return [path for path in paths if path.resolve().is_relative_to(site.plugin.resolve())]
+
+
+def _launcher(site: Site) -> str:
+    if site.scope == "project":
+        return f'"$CLAUDE_PROJECT_DIR/.claude/skills/pacer/{plugin.LAUNCHER}"'
+    deployed = Site("managed", Path(layout.managed_folder())) if site.scope == "managed" else site
+    return shlex.quote((deployed.plugin / plugin.LAUNCHER).as_posix())
+
+
+def _settings_registration(site: Site, hooks: Json) -> tuple[list[str], list[Change]]:
+    """The containers that are the owner's, and the change to the file."""
+    file = SettingsFile(site.settings)
+    registered = any(file.hooks(ours=True).values())
+    containers = site.receipt.get("containers", ["file"]) if registered else file.containers()
+    if not (hooks or registered):
+        return containers, []
+    return containers, [Change(site.settings, file.with_hooks(hooks, containers), show_diff=True)]
+
+
+def _managed_registration(site: Site, hooks: Json) -> list[Change]:
+    """The fragment, the marketplace and, unless there is one, the policy."""
+    source = {"source": "directory", "path": str(Path(layout.managed_folder(), MARKETPLACE))}
+    fragment = {"extraKnownMarketplaces": {"pacer": {"source": source}}, "enabledPlugins": {"pacer@pacer": True}}
+    manifest = json.loads((plugin.source() / ".claude-plugin" / "plugin.json").read_bytes())
+    marketplace = {
+        "name": "pacer",
+        "description": manifest["description"],
+        "owner": manifest["author"],
+        "plugins": [{"name": "pacer", "source": "./pacer"}],
+    }
+    policy = site.folder / places.POLICY
+    return [
+        Change(site.settings, plugin.as_json(fragment | ({"hooks": hooks} if hooks else {})), show_diff=True),
+        Change(site.plugin.parent / ".claude-plugin" / "marketplace.json", plugin.as_json(marketplace)),
+        *([] if policy.exists() else [Change(policy, starter.TEXT.encode())]),
+    ]

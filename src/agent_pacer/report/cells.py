@@ -1,0 +1,83 @@
+"""How one figure or one agent is written, in the terminal and on the page alike."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from agent_pacer import wording
+from agent_pacer.events import MAIN
+from agent_pacer.prices.rates import UNPRICED
+from agent_pacer.record import Json
+
+_DEEPEST = 6
+
+
+def output(figures: Json) -> str:
+    if figures["unrecorded_output_tokens"]:
+        return f"{figures['output_tokens']:,} +~{figures['unrecorded_output_tokens']:,}"
+    return f"{'' if figures['exact'] else '~'}{figures['output_tokens']:,}"
+
+
+def cost(figures: Json) -> str:
+    return ("?" if not figures["priced"] else "" if figures["exact"] else "~") + wording.dollars(figures["usd"])
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
+
+
+def name(agent: Json) -> str:
+    if agent["id"] == MAIN:
+        return "lead"
+    if not agent["description"]:
+        return wording.plain(agent["id"] if agent["type"] == "unknown" else agent["type"])
+    generic = agent["type"] in ("general-purpose", "workflow-subagent", "unknown")
+    return wording.plain(agent["description"] if generic else f"{agent['type']}: {agent['description']}")
+
+
+def effort(agent: Json) -> str:
+    """What was asked, where that differs, and then each level in turn."""
+    record = agent["effort"]
+    levels = [change["level"] or "none" for change in record["changes"]] or [record["effective"] or "-"]
+    asked = record["requested"] or record["declared"]
+    ran = ",".join(levels if len(levels) < 3 else [levels[0], "…", levels[-1]])
+    return wording.plain(f"{asked}→{ran}" if asked and asked != levels[0] and agent["requests"] else ran)
+
+
+def ending(holder: Json) -> str:
+    if holder["stopped_by"]:
+        return f"stopped by {holder['stopped_by']}"
+    return f"wound down by {holder['wound_down_by']}" if holder["wound_down_by"] else ""
+
+
+def legend(figures: Iterable[Json]) -> list[str]:
+    parts = list(figures)
+    notes = []
+    if any(part["unrecorded_output_tokens"] for part in parts):
+        notes.append("+~ estimates the output of responses whose final size was never recorded.")
+    if not all(part["exact"] for part in parts):
+        notes.append("~ marks a figure that is not exact.")
+    if not all(part["priced"] for part in parts):
+        rates = f"${UNPRICED['input'][0][1]:.0f} in and ${UNPRICED['output'][0][1]:.0f} out"
+        notes.append(f"? marks an unpriced model, counted at {rates} per million tokens.")
+    return notes
+
+
+def in_tree_order(agents: list[Json]) -> Iterator[tuple[str, Json]]:
+    """Subagents beneath their parents, each with the lines that lead to it."""
+    known = {agent["id"] for agent in agents}
+    children = defaultdict(list)
+    for agent in agents:
+        if agent["id"] != MAIN:
+            children[agent["parent"] if agent["parent"] in known - {agent["id"]} else MAIN].append(agent)
+
+    def walk(parent: str, indent: str) -> Iterator[tuple[str, Json]]:
+        own = children.pop(parent, [])
+        for agent in own:
+            last = agent is own[-1]
+            yield indent + ("└ " if last else "├ "), agent
+            yield from walk(agent["id"], (indent + ("  " if last else "│ "))[: 2 * _DEEPEST])
+
+    yield from walk(MAIN, "")
+    while children:  # parents that name each other, in a damaged history
+        yield from walk(next(iter(children)), "")

@@ -1,0 +1,91 @@
+"""Sessions as the ledger recorded them."""
+
+import time
+
+from agent_pacer import wording
+from agent_pacer.errors import PacerError
+from agent_pacer.events import MAIN
+from agent_pacer.ledger import queries
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Agent, Session, Turn
+from agent_pacer.record import Json
+from agent_pacer.report import shape
+
+
+def named(ledger: Ledger, prefix: str) -> Session:
+    match queries.starting_with(ledger, prefix):
+        case [session]:
+            return session
+        case []:
+            raise PacerError(f"No session begins with {wording.plain(prefix)}. `pacer report --since 7d` lists some.")
+        case _:
+            raise PacerError(f"Several sessions begin with {wording.plain(prefix)}. Give more of the id.")
+
+
+def describe(ledger: Ledger, session: Session) -> Json:
+    slices, agents = queries.slices(ledger, session.id), ledger.agents(session.id)
+    by_agent, by_turn = shape.split(slices, "agent"), shape.split(slices, "turn")
+    serials = sorted({turn.serial for turn in queries.turns(ledger, session.id)} | {agent.turn for agent in agents})
+    turns = [ledger.by_serial(Turn, serial) for serial in serials]
+    now = session.ended or time.time()
+    host = ledger.by_serial(Agent, session.host) if session.host else None
+    described = {
+        "id": session.id,
+        "project": session.project,
+        "started": session.started,
+        "transport": "bridge" if session.bridged else "scripts",
+        "started_by": host and {"session": host.session, "agent": host.id},
+        "stopped_by": next((turn.stopped_by for turn in reversed(turns) if turn.stopped_by), None),
+        "wound_down_by": next((turn.wound_down_by for turn in reversed(turns) if turn.wound_down_by), None),
+        **shape.figures(slices),
+        "turns": [_turn(turn, by_turn.get(turn.serial, []), agents) for turn in turns],
+        "agents": [_agent(ledger, agent, by_agent.get(agent.id, []), now) for agent in agents],
+    }
+    ledger.refresh()  # or a report on every session would hold every row
+    return described
+
+
+def _turn(turn: Turn, slices: list[Json], agents: list[Agent]) -> Json:
+    own = [part for part in slices if part["agent"] == MAIN]
+    moments = [part["last"] for part in slices] + [agent.ended for agent in agents if agent.turn == turn.serial]
+    return {
+        "id": turn.serial,
+        "started": turn.started,
+        "seconds": round(max(0.0, max(filter(None, moments), default=0) - turn.started - turn.waited), 3),
+        "limits": [{"key": f"{one['scope']}.{one['unit']}", **one} for one in turn.rules["limits"]],
+        "keywords": turn.keywords,
+        "ultracode": turn.surroundings["ultracode"],
+        "max_thinking_tokens": turn.surroundings["max_thinking_tokens"],
+        "stopped_by": turn.stopped_by,
+        "wound_down_by": turn.wound_down_by,
+        "verdict": turn.verdict,
+        **shape.figures(slices),
+        "lead": shape.figures(own) | {key: own[-1][key] if own else None for key in ("model", "effort")},
+    }
+
+
+def _agent(ledger: Ledger, agent: Agent, slices: list[Json], now: float) -> Json:
+    changed = len({part["effort"] for part in slices}) > 1
+    return {
+        "id": agent.id,
+        "type": agent.type,
+        "description": agent.description,
+        "parent": agent.parent,
+        "turn": agent.turn,
+        "workflow": agent.run,
+        "model": agent.model,
+        "effort": shape.effort(
+            agent.effort if slices else None,
+            declared=agent.declared,
+            requested=agent.requested,
+            source=(agent.source if slices else None) or "unknown",
+            lowered_by=agent.lowered_by,
+            changes=queries.effort_changes(ledger, agent.session, agent.id) if changed else [],
+        ),
+        **shape.figures(slices),
+        "started": agent.started,
+        "ended": agent.ended,
+        "seconds": round(agent.seconds + (0 if agent.ended else max(0.0, now - agent.resumed)), 3),
+        "stopped_by": agent.stopped_by,
+        "wound_down_by": agent.wound_down_by,
+    }

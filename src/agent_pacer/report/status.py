@@ -1,0 +1,109 @@
+"""Where the current turn stands. The status line runs often, so this imports as little as a hook script."""
+
+import time
+
+from agent_pacer import clock, wording
+from agent_pacer.events import MAIN
+from agent_pacer.ledger import spend
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Agent, Session, Turn
+from agent_pacer.policy.rules import Limit, revive
+from agent_pacer.record import Record
+
+NOTHING_YET = "pacer has recorded no turn in this session yet."
+
+
+class Bar(Record):
+    scope: str
+    unit: str
+    used: float
+    limit: Limit | None = None
+    mark: str = ""  # `~` for an estimate, `?` for a model with no known price
+
+    @property
+    def figures(self) -> str:
+        write = {"tokens": wording.tokens, "usd": wording.dollars, "time": wording.duration}.get(
+            self.unit, "{:.0f}".format
+        )
+        amounts = [self.used, self.limit.amount] if self.limit else [self.used]
+        return self.mark + "/".join(map(write, amounts)) + ("" if self.unit in ("usd", "time") else f" {self.unit}")
+
+
+class Standing(Record):
+    turn: Turn
+    bars: list[Bar]
+    running: list[Agent]
+    now: float
+
+
+def read(ledger: Ledger, session: Session) -> Standing | None:
+    lead = ledger.agent(session.id, MAIN)
+    if lead is None:
+        return None
+    turn = ledger.by_serial(Turn, lead.turn)
+    now = clock.steady_now(
+        wall=time.time(), steady=time.monotonic(), started_wall=turn.started, started_steady=turn.steady
+    )
+    now = session.ended or now
+    names = spend.scopes(session.id, session.project, turn, lead.serial)
+    used = spend.total(ledger, names["turn"]) | {"time": turn.elapsed(now), "agents": turn.agents}
+    estimated, unpriced = spend.doubts(ledger, names["turn"])
+    marks = {"tokens": "~" * estimated, "usd": "?" if unpriced else "~" * estimated}
+    limits = revive(turn.rules).limits
+    in_turn = {limit.unit: limit for limit in limits if limit.scope == "turn"}
+    bars = [
+        Bar(scope="turn", unit=unit, used=amount, limit=in_turn.get(unit), mark=marks.get(unit, ""))
+        for unit, amount in used.items()
+        if unit != "agents" or unit in in_turn
+    ]
+    bars += [
+        Bar(
+            scope=one.scope, unit=one.unit, used=spend.against(ledger, one, names, now), limit=one, mark=marks[one.unit]
+        )
+        for one in limits
+        if one.scope != "turn"
+    ]
+    running = [agent for agent in ledger.running_in_client(session.client) if agent.id != MAIN]
+    return Standing(turn=turn, bars=bars, running=running, now=now)
+
+
+def line(ledger: Ledger, session: Session) -> str | None:
+    """The turn's figures, and of the longer limits only the one that is nearest."""
+    standing = read(ledger, session)
+    if standing is None:
+        return None
+    parts = [bar.figures for bar in standing.bars if bar.scope == "turn"]
+    if longer := [(bar.used / bar.limit.amount, bar) for bar in standing.bars if bar.scope != "turn" and bar.limit]:
+        nearest = max(longer, key=lambda pair: pair[0])[1]
+        parts.append(f"{nearest.scope} {nearest.figures}")
+    if standing.running:
+        parts.append(f"{len(standing.running)} running")
+    if standing.turn.stopped_by or standing.turn.wound_down_by:
+        parts.append(f"stopped by {standing.turn.stopped_by}" if standing.turn.stopped_by else "wound down")
+    return " · ".join(parts)
+
+
+def detail(ledger: Ledger, session: Session) -> str:
+    standing = read(ledger, session)
+    if standing is None:
+        return NOTHING_YET
+    lines = ["The latest turn"]
+    for bar in standing.bars:
+        origin = f"  set by {bar.limit.source}" if bar.limit else ""
+        lines.append(f"  {bar.scope + '.' + bar.unit:<13} {bar.figures}{origin}")
+    lines += [f"  running: {' · '.join(agent_cells(ledger, agent, standing.now))}" for agent in standing.running]
+    return "\n".join([*lines, *filter(None, [standing.turn.verdict])])
+
+
+def agent_cells(ledger: Ledger, agent: Agent, now: float) -> list[str]:
+    """Name, model, effort, output, cost and time."""
+    scope = spend.agent_scope(agent.serial, agent.turn)
+    total, (estimated, unpriced) = spend.total(ledger, scope), spend.doubts(ledger, scope)
+    return [
+        wording.plain(agent.description or agent.type, 40),
+        wording.model(agent.model),
+        agent.effort or "-",
+        "~" * estimated + wording.tokens(total["tokens"]),
+        ("?" if unpriced else "~" * estimated) + wording.dollars(total["usd"]),
+        wording.duration(agent.seconds + max(0.0, now - agent.resumed)),
+    ]
