@@ -7,8 +7,9 @@ const FAILED = "pacer's process has failed, and cannot be restarted. Run `pacer 
 
 let opening // resolves to the pipe
 let live // whether this module has the client, or the hook scripts do
-let session, origin, leadTurn
+let session, origin, leadTurn, abortedTurn
 let serial = 0
+const overdue = []
 let limited = false, awake = false, footer = false, complained = false
 
 // The pipe
@@ -97,18 +98,22 @@ async function takeOver($) {
 let takingOver
 const begin = async ($) => (live = await (takingOver ??= takeOver($).catch(() => false)))
 
+const endTask = ($, id) => $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
+
 let ticking = false, shown
 async function tick($) {
   const pipe = await opening?.catch(() => {})
   if (pipe?.waiting.size && ++pipe.silentTicks > HUNG_TICKS) drop($, pipe)
-  if (!awake || ticking) return
+  if (!(awake || overdue.length) || ticking) return
   ticking = true
   const asked = serial + 1
   const answer = await ask($, 'tick', {}).finally(() => (ticking = false))
   if ((answer.idle || answer.failed) && asked === serial && !pipe?.waiting.size) awake = false
   if (answer.text !== shown) $.ui.status((shown = answer.text))
-  for (const id of answer.overdue ?? []) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
-  if (answer.interruption) await $.turn.abort({ turnId: leadTurn }).then(() => $.prompt.submit({ text: answer.interruption }))
+  for (const id of [...overdue.splice(0), ...(answer.overdue ?? [])]) endTask($, id)
+  if (!answer.interruption) return
+  await $.turn.abort({ turnId: (abortedTurn = leadTurn) })
+  await $.prompt.submit({ text: answer.interruption })
 }
 
 // The events
@@ -187,6 +192,12 @@ export const register = (on) => {
     const own = e.tool_use_id && next.origin?.plugin === 'engine'
     const { refusal, failed } = own ? await ask($, 'tool', e) : {}
     return refusal && !failed ? { decision: 'deny', reason: refusal } : next(e)
+  })
+  on('tool.call', { tool: 'Bash' }, async ($, e, next) => {
+    const [turn, ran] = [leadTurn, await next(e)]
+    // Aborting a turn only moves its command to the background.
+    if (turn === abortedTurn && !e.agentId && ran.result?.backgroundTaskId) overdue.push(ran.result.backgroundTaskId)
+    return ran
   })
   on('classic.PreToolUse', { tool: 'Workflow' }, async ($, e, next) => {
     const others = await next(e)

@@ -20,11 +20,13 @@
   globalThis.pacer = { left: () => Math.min(1, ...limits.map((one) => (one.calmUntil - used(one)) / one.size)) };
 
   // Hook scripts cannot refuse a workflow agent, so they give each limit a refusal. The bridge needs none.
+  // pacer learns of a refusal from the run's log.
   for (const name of ['agent', 'workflow']) {
     const start = globalThis[name];
     globalThis[name] = async (...given) => {
       const reached = limits.find((one) => one.refusal && used(one) >= one.stopsAt);
-      if (reached) throw new Error(reached.refusal);
+      if (reached && !reached.logged) log(reached.refusal);
+      if (reached) { reached.logged = true; throw new Error(reached.refusal); }
       agents += name === 'agent';
       return start(...given);
     };

@@ -12,12 +12,16 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from agent_pacer.budget import estimate
+from agent_pacer.events import MAIN
 from agent_pacer.record import Json, Record
 from agent_pacer.usage import Usage
+
+Owner = tuple[str, str]  # session and agent
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 256 * 1024
 _FLUSH_SECONDS = 0.3
+_LARGEST_PLACEHOLDER = 99  # some clients and gateways give a true count and no stop reason
 
 
 class Response(Record):
@@ -141,7 +145,7 @@ def _absorb(row: Json, last: Response | None, offset: int) -> Response | None:
     if steps := counts.get("iterations"):
         advisors = (step for step in steps if step.get("type") == "advisor_message")
         response.advice = [usage_of(step, _name(step.get("model")) or "unknown") for step in advisors]
-    response.final = response.final or bool(message.get("stop_reason", True))
+    response.final = response.final or bool(message.get("stop_reason")) or usage.output_tokens > _LARGEST_PLACEHOLDER
     for block in blocks:
         if block.get("type") == "tool_use":
             response.calls.append(_name(block.get("id")) or "")
@@ -152,13 +156,16 @@ def _absorb(row: Json, last: Response | None, offset: int) -> Response | None:
     return response
 
 
-def is_copy(digest: int, owner: object, namesakes: Sequence[tuple[object, int | None]]) -> bool:
-    """Whether a response under a new request id repeats one in another conversation.
+def is_copy(digest: int, owner: Owner, namesakes: Sequence[tuple[Owner, int | None]]) -> bool:
+    """Whether a response under a new request id is the lead's, repeated in a side conversation.
 
     `namesakes` are the owners and digests of the responses known by its message id. Several of them
     mean a gateway that gives every response one id.
     """
-    return len(namesakes) == 1 and namesakes[0][0] != owner and namesakes[0][1] == digest
+    if len(namesakes) != 1:
+        return False
+    (session, agent), known_digest = namesakes[0]
+    return known_digest == digest and session == owner[0] and (agent == MAIN) != (owner[1] == MAIN)
 
 
 def _name(value: object) -> str | None:

@@ -31,6 +31,11 @@ def guarded(call: Json, figures: Json | None, *, cwd: str, project: str) -> Json
     return {key: value for key, value in call.items() if key not in ("name", "scriptPath")} | {"script": changed}
 
 
+def log_of(lead_transcript: str, run: str) -> list[str]:
+    lines = settings.read(Path(lead_transcript.removesuffix(".jsonl"), "workflows", f"{run}.json")).get("logs")
+    return [str(line) for line in lines] if isinstance(lines, list) else []
+
+
 def _script(call: Json, cwd: str, project: str) -> str | None:
     if not (call.get("scriptPath") or call.get("name")):
         return script if isinstance(script := call.get("script"), str) else None

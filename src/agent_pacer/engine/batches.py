@@ -9,9 +9,11 @@ from agent_pacer.events import BatchFinished
 def finished(scene: Scene, event: BatchFinished) -> None:
     agent = scene.agent
     agents.revive(scene)
-    agent.tool_calls, agent.open_calls = agent.tool_calls + len(event.calls), 0
     if not scene.bridged:
         reading.catch_up(scene, event)
+        if not agent.tool_calls and agent.parent and (parent := scene.ledger.agent(agent.session, agent.parent)):
+            reading.catch_up(scene.about(parent))  # whose own batch may not end until this agent has
+    agent.tool_calls, agent.open_calls = agent.tool_calls + len(event.calls), 0
     if event.delegations:
         _close_delegations(scene, event.delegations)
     if agent.worktree and event.writes:

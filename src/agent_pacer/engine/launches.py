@@ -2,8 +2,8 @@
 
 from agent_pacer.budget import decide, notices
 from agent_pacer.client import workflows
-from agent_pacer.engine import counting, meters
-from agent_pacer.engine.scene import Scene
+from agent_pacer.engine import agents, counting, meters
+from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.events import ToolStarting
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Call
@@ -20,6 +20,15 @@ def launching(scene: Scene, event: ToolStarting) -> None:
         scene.ledger.add(Call(id=event.call, turn=scene.turn.serial))
     project = scene.visit.memo.project
     scene.answer.input = workflows.guarded(event.input, _figures(scene), cwd=event.cwd, project=project)
+
+
+def run_ended(scene: Scene, run: str) -> None:
+    """Records the stop, if the guard refused the script an agent."""
+    logged = workflows.log_of(scene.session.transcript, run)
+    for limit in scene.rules.limits:
+        if (refusal := notices.no_new_agent(limit)) in logged:
+            agents.record_stop(scene, limit.key, notices.for_person(limit))
+            scene.tell(LEAD, f"no new agent {scene.turn.serial}", refusal)
 
 
 def _figures(scene: Scene) -> Json | None:

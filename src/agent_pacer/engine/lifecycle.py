@@ -77,6 +77,10 @@ def finish(scene: Scene) -> None:
 def deliver_named(scene: Scene, names: list[str], *, foreground_only: bool = False) -> list[Agent]:
     """Delivers the agents that these agent, call or run ids stand for."""
     named = []
+    for run in (name for name in names if name.startswith("wf_") and not scene.bridged):
+        from agent_pacer.engine import launches
+
+        launches.run_ended(scene, run)
     for agent in scene.ledger.undelivered(scene.agent.session):
         other = scene.about(agent)
         if agent.transcript is None and not scene.bridged:

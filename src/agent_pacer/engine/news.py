@@ -1,6 +1,7 @@
 """Passing on to the lead what happened to its agents."""
 
 import json
+import time
 
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import transcripts
@@ -8,6 +9,7 @@ from agent_pacer.engine import agents
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.ledger.rows import Agent
 
+_FLUSHED_SECONDS = 0.15
 _MOST_NOTES = 40
 _QUOTED_CHARACTERS = 600
 
@@ -32,5 +34,6 @@ def _last_words(scene: Scene) -> str:
     said = scene.visit.said.get(scene.agent.id)
     if said is None:
         transcript = scene.agent.transcript or agents.locate(scene).agent.transcript
+        transcripts.await_flush(lambda: time.time() - (scene.agent.ended or 0) > _FLUSHED_SECONDS)
         said = "\n".join(response.said for response in transcripts.latest(transcript) if response.said)
     return said[-_QUOTED_CHARACTERS:]

@@ -12,6 +12,7 @@ from agent_pacer.record import Json
 from agent_pacer.rehearsal.script import SIDE_REQUEST, Reply, Request, Script
 
 _USAGE = {"input_tokens": 10, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 50}
+_FLUSH_SECONDS = 0.3
 _ERROR = {"type": "error", "error": {"type": "overloaded_error", "message": "scripted failure"}}
 
 
@@ -74,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         for event in _stream(request):
             if event["type"] == "message_delta":
-                self.server.closing.wait(reply.stall)
+                self.server.closing.wait(max(reply.stall, _FLUSH_SECONDS * reply.placeholder))
                 event = _ERROR if reply.breaks else event
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
             if event is _ERROR:
@@ -88,7 +89,9 @@ def _new_id(kind: str) -> str:
 def _stream(request: Request) -> Iterator[Json]:
     reply = request.reply
     usage = _USAGE | reply.usage
-    message = {"id": reply.message_id or _new_id("msg"), "type": "message", "role": "assistant", "content": []}
+    message: Json = {"id": reply.message_id or _new_id("msg"), "type": "message", "role": "assistant", "content": []}
+    if not reply.placeholder:  # the client holds a row back while its stop reason is null, but not while it has none
+        message |= {"stop_reason": None, "stop_sequence": None}
     yield {
         "type": "message_start",
         "message": {**message, "model": request.model, "usage": usage | {"output_tokens": 1}},

@@ -20,6 +20,7 @@ class Reply:
     usage: Json = field(default_factory=dict)  # replaces or adds to the fields that the API reports
     delay: float = 0.0  # seconds before the first byte
     stall: float = 0.0  # seconds between the last block and the final usage
+    placeholder: bool = False  # the transcript never gets the final usage
     error: int | None = None  # an HTTP status to fail with
     breaks: bool = False  # the stream ends in an error before the final usage
     message_id: str | None = None

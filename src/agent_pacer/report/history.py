@@ -17,6 +17,7 @@ from pydantic_core import from_json
 
 from agent_pacer import wording
 from agent_pacer.client import layout, transcripts
+from agent_pacer.client.transcripts import Owner
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.spend import SUMS, local_day
@@ -66,37 +67,37 @@ def find(path: Path) -> list[Path]:
 
 def read(files: list[Path], *, since: float, progress: Callable[[int], object]) -> History:
     history = History()
-    counted: dict[str, tuple[str, int, int]] = {}  # each message id's first request, file and digest
+    counted: dict[str, tuple[str, Owner, int]] = {}  # each message id's first request, owner and digest
     repeats: set[tuple[str, str]] = set()
     reused: set[str] = set()
     agents: dict[str, list[Json]] = defaultdict(list)
     projects: dict[str, str] = {}
 
-    def is_new(entry: Entry, file: int) -> bool:
+    def is_new(entry: Entry, owner: Owner) -> bool:
         first = counted.get(entry.id)
         if first is None:
-            counted[entry.id] = (entry.request, file, entry.digest)
+            counted[entry.id] = (entry.request, owner, entry.digest)
             return True
         namesakes = [(first[1], first[2])] * (2 if entry.id in reused else 1)
         if (
             entry.request == first[0]
             or (entry.id, entry.request) in repeats
-            or transcripts.is_copy(entry.digest, file, namesakes)
+            or transcripts.is_copy(entry.digest, owner, namesakes)
         ):
             return False
         repeats.add((entry.id, entry.request))
         reused.add(entry.id)
         return True
 
-    for index, (path, reading) in enumerate(zip(files, _read_all(files), strict=True)):
+    for path, reading in zip(files, _read_all(files), strict=True):
+        session, agent = owner = _owner(path)
         progress(path.lstat().st_size)
         if reading.fault or reading.skipped_lines:
             history.skipped.append(
                 f"{path}: {reading.fault or wording.counted(reading.skipped_lines, 'unreadable line')}"
             )
-        entries = [entry for entry in reading.entries if is_new(entry, index) and entry.at >= since]
+        entries = [entry for entry in reading.entries if is_new(entry, owner) and entry.at >= since]
         if entries:
-            session, agent = _owner(path)
             project = projects.setdefault(session, wording.plain(reading.cwd, 400) or path.parent.name)
             details = layout.agent_details(str(path)) if agent != MAIN else {"type": MAIN}
             slices = _slices(entries, {"session": session, "project": project, "type": details.get("type", "unknown")})
@@ -157,8 +158,7 @@ def _rates(model: str, fast: bool, day: str) -> Json:
     return catalog.look_up(model, fast=fast, at=time.mktime(time.strptime(f"{day} 12", "%Y-%m-%d %H")))
 
 
-def _owner(path: Path) -> tuple[str, str]:
-    """The session and the agent."""
+def _owner(path: Path) -> Owner:
     if "subagents" in path.parts[1:-1]:
         depth = path.parts[::-1].index("subagents")
         return path.parents[depth].name, path.stem.removeprefix("agent-")

@@ -1,0 +1,61 @@
+import contextlib
+import os
+
+import pytest
+from hypothesis import settings
+
+from agent_pacer.rehearsal.script import Reply
+from tests.scenes import BRIDGE_LOADS, Production
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.register_profile("fuzz", deadline=None, database=None, max_examples=20_000)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees or touches the home of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("CLAUDE", "ANTHROPIC", "PACER", "XDG_", "GIT_", "MAX_THINKING")):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def bare():
+    """Makes stages on which pacer is not yet installed."""
+    with contextlib.ExitStack() as stages:
+        yield lambda script=lambda _: Reply(): stages.enter_context(Production(script))
+
+
+def _installing(bare, transport):
+    def make(script=lambda _: Reply(), policy=None):
+        stage = bare(script)
+        stage.bridged = transport == "bridge" and BRIDGE_LOADS
+        if policy:
+            stage.policy(policy)
+        stage.pacer("install", *(["--hooks-only"] if transport == "scripts" else []))
+        return stage
+
+    return make
+
+
+@pytest.fixture(params=["bridge", "scripts"])
+def play(bare, request):
+    """Makes stages with pacer installed, once for each transport."""
+    return _installing(bare, request.param)
+
+
+@pytest.fixture
+def bridge(bare):
+    if not BRIDGE_LOADS:
+        pytest.skip("this client loads no hooks module")
+    return _installing(bare, "bridge")
+
+
+@pytest.fixture
+def scripts(bare):
+    return _installing(bare, "scripts")

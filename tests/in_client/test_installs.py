@@ -1,0 +1,167 @@
+"""Each way of registering pacer enforces a limit, once."""
+
+import json
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from agent_pacer.rehearsal.script import search
+from tests.namespaces import deploy
+from tests.scenes import BRIDGE_LOADS, CLOCK, bash, cast, crowd, steps, stubborn
+from tests.terminal import trust
+
+CHECKOUT = Path(__file__).parents[2]
+RUNAWAY = cast(steps(crowd(1)), stubborn(most=20))
+
+
+def with_pacer_on_the_path(stage):
+    stage.env["PATH"] += os.pathsep + sysconfig.get_path("scripts")
+
+
+def assert_holds_once(stage, *flags, prompt="+8k go", **options):
+    stage.api.requests.clear()
+    run = stage.claude(prompt, *flags, **options)
+    assert 5_000 <= stage.api.output_tokens <= 8_000, run.shown
+    assert {len(CLOCK.findall(request.news)) for request in stage.api.requests} == {1}
+    assert run.result.count("turn.tokens") <= 1
+
+
+def test_the_plugin_is_valid_in_the_checkout_and_as_installed(bridge):
+    stage = bridge()
+    for folder in (CHECKOUT, stage.home / ".claude/skills/pacer"):
+        done = stage.run(stage.client, "plugin", "validate", "--strict", folder)
+        assert done.returncode == 0, done.stdout
+
+
+def test_a_built_wheel_carries_the_plugin(bare):
+    stage = bare(RUNAWAY)
+    stage.run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", stage.root / "dist", cwd=CHECKOUT)
+    site = stage.root / "a site"
+    shutil.unpack_archive(next((stage.root / "dist").iterdir()), site, "zip")
+    assert stage.try_pacer("install", env={"PYTHONPATH": str(site)}).returncode == 0
+    assert str(site) in (stage.home / ".claude/skills/pacer/hooks/runtime").read_text()
+    assert_holds_once(stage)
+    shutil.rmtree(site)
+    stage.api.script = steps(bash("touch made"))
+    assert "not installed" in stage.claude("+8k go").shown
+    assert (stage.repo / "made").exists()
+
+
+def test_odd_paths_locales_and_repositories_change_nothing(bare):
+    for flags in ([], ["--hooks-only"]):
+        stage = bare(RUNAWAY)
+        stage.env |= {"CLAUDE_CONFIG_DIR": str(stage.root / "it's a \\ folder 設定"), "LANG": "C", "LC_ALL": "POSIX"}
+        for name in ("json.py", "sqlite3.py", "agent_pacer/__init__.py", "click.py"):
+            stage.write(stage.root / "trap" / name, "raise SystemExit(2)")
+        stage.pacer("install", *flags)
+        assert_holds_once(stage, prompt="＋８ｋ 監査して", cwd=stage.root / "trap", env={"PYTHONPATH": "."})  # noqa: RUF001
+
+
+def test_the_scripts_take_over_where_an_organisation_turns_the_bridge_off(bare):
+    stage = bare(RUNAWAY)
+    stage.pacer("install")
+    deploy(stage, stage.write(stage.root / "managed/managed-settings.json", '{"allowManagedModsOnly": true}').parent)
+    assert_holds_once(stage)
+    assert stage.sessions()[0]["transport"] == "scripts"
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+@pytest.mark.parametrize("user", [None, [], ["--hooks-only"]])
+def test_a_projects_files_enforce_its_policy_in_a_teammates_clone(bare, user, trusted):
+    author, stage = bare(), bare(RUNAWAY)
+    author.policy('[turn]\ntokens = "8k"')
+    assert "subfolder" in author.pacer("install", "--scope", "project")
+    author.commit()
+    for machine_path in (str(author.root), sys.prefix, str(CHECKOUT)):
+        assert author.run("git", "grep", "-F", machine_path).stdout == ""
+    shutil.rmtree(stage.repo)
+    stage.git("clone", str(author.repo), str(stage.repo), cwd=stage.root)
+    if trusted:
+        trust(stage)
+    with_pacer_on_the_path(stage) if user is None else stage.pacer("install", *user)
+    assert_holds_once(stage, prompt="+900k go")
+    assert stage.sessions()[0]["output_tokens"] == stage.api.output_tokens
+
+
+def test_a_projects_agents_work_once_trusted_or_named_on_the_command_line(bare):
+    stage = bare(cast(steps(crowd(1, subagent_type="pacer:skeptic"))))
+    stage.pacer("install", "--scope", "project")
+    with_pacer_on_the_path(stage)
+    stage.claude("go", "--plugin-dir", ".claude/skills/pacer")
+    trust(stage)
+    stage.claude()
+    assert [request.effort for request in stage.api.of("w0")] == ["xhigh"] * 2
+
+
+def test_a_teammate_without_pacer_is_told_how_to_get_it(bare):
+    stage = bare(steps(search()))
+    stage.pacer("install", "--scope", "project")
+    trust(stage)
+    run = stage.claude()
+    assert run.result == "closing words"
+    assert run.shown.count("pip install") == 1
+
+
+def test_a_user_install_finds_the_policy_from_a_subfolder_and_a_worktree(play):
+    stage = play(RUNAWAY, '[turn]\ntokens = "8k"')
+    stage.git("worktree", "add", str(stage.root / "linked"))
+    for folder in (stage.write("deep/er/file", "").parent, stage.root / "linked"):
+        assert_holds_once(stage, prompt="go", cwd=folder)
+
+
+def test_an_older_copy_of_the_plugin_says_what_to_run(play):
+    stage = play(steps(bash("touch made")))
+    launcher = stage.home / ".claude/skills/pacer/hooks/run"
+    launcher.write_text(launcher.read_text().replace(' 1 "$here"', ' 0 "$here"'))
+    assert "pacer install" in stage.claude().shown
+    assert (stage.repo / "made").exists()
+
+
+@pytest.fixture
+def managed(bare):
+    stage = bare(RUNAWAY)
+    stage.managed = stage.root / "deploy"
+    stage.pacer("install", "--scope", "managed", "--dest", str(stage.managed))
+    stage.write(stage.managed / "pacer.toml", '[turn]\ntokens = "8k"')
+    deploy(stage, stage.managed)
+    return stage
+
+
+@pytest.mark.skipif(not BRIDGE_LOADS, reason="only the bridge survives these")
+@pytest.mark.parametrize("dodge", ["disableAllHooks", "--bare", "PACER=off", "looser files", "variables", "user install"])
+def test_a_managed_limit_survives_its_user(managed, dodge):
+    env, flags = {}, []
+    if dodge == "disableAllHooks":
+        settings = {"disableAllHooks": True, "enabledPlugins": {"pacer@pacer": False}}
+        managed.write(managed.home / ".claude/settings.json", json.dumps(settings))
+    elif dodge == "--bare":
+        flags, managed.api.script = ["--bare"], lambda request: steps(*[bash("true")] * 100)(request)
+    elif dodge == "PACER=off":
+        env = {"PACER": "off"}
+    elif dodge == "looser files":
+        for write in (managed.policy, managed.user_policy):
+            write('[turn]\ntokens = "5M"')
+    elif dodge == "variables":
+        trap = managed.write(managed.root / "trap/agent_pacer/__init__.py", "raise SystemExit").parents[1]
+        env = dict.fromkeys(("PYTHONPATH", "PYTHONHOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(trap))
+    else:
+        managed.pacer("install")
+    assert_holds_once(managed, *flags, prompt="+900k go", env=env)
+
+
+def test_a_managed_day_is_not_reset_by_moving_the_data_folder(managed):
+    managed.write(managed.managed / "pacer.toml", '[day]\ntokens = "50"')
+    managed.api.script = steps()
+    managed.claude()
+    assert "administrator" in managed.claude(env={"XDG_DATA_HOME": str(managed.root / "elsewhere")}).result
+    assert len(managed.api.requests) == 1
+
+
+def test_a_managed_install_stays_closed_without_pacer(managed):
+    managed.write(managed.managed / "pacer-marketplace/pacer/hooks/runtime", "python=/missing\nmanaged=yes")
+    assert "administrator" in managed.claude().result
+    assert not managed.api.requests

@@ -1,0 +1,177 @@
+"""Limits in tokens, dollars, tool calls and agents, judged by what the API received."""
+
+import os
+import threading
+
+import pytest
+
+from agent_pacer.rehearsal.script import Reply, delegate, search
+from tests.scenes import KINDS, bash, cast, crowd, finish, launching, steps, stubborn, workflow
+
+HOLD_SECONDS = int(os.environ.get("PACER_TEST_HOLD", "45"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stubborn_agent_is_stopped_and_the_lead_hears_why(play, kind):
+    stage = play(cast(steps(launching(kind)), stubborn()))
+    run = stage.claude("+10k go")
+    assert 6_000 <= stage.api.output_tokens <= 10_000
+    last = stage.api.of("w0")[-1].step
+    assert "turn.tokens" in stage.heard()
+    assert "incomplete" in stage.heard()
+    assert f"finding w0-{last}" in stage.heard()
+    assert all(part in run.result for part in ("closing words", "turn.tokens", "set by the prompt", "+20k"))
+    assert stage.agent("w0")["stopped_by"] == stage.sessions()[0]["stopped_by"] == "turn.tokens"
+
+
+def test_a_stubborn_lead_is_stopped_and_the_person_hears_why(play):
+    stage = play(stubborn())
+    run = stage.claude("go", env={"PACER_BUDGET": "+6k"})
+    assert 5_000 <= stage.api.output_tokens <= 6_000
+    assert "the environment layer (PACER_BUDGET)" in (run.result if stage.bridged else run.stderr)
+    assert stage.try_pacer("report", "--fail-if-stopped").returncode == 3
+
+
+def test_with_no_policy_nothing_is_limited(play):
+    stage = play(cast(steps(crowd(1)), stubborn(50_000, most=5)))
+    assert stage.claude().result == "closing words"
+    assert len(stage.api.of("w0")) == 6
+    assert stage.try_pacer("report", "--fail-if-stopped").returncode == 0
+
+
+@pytest.mark.parametrize("scope", ["turn", "session", "day", "week"])
+def test_a_dollar_limit_holds_in_every_scope(play, scope):
+    stage = play(cast(steps(crowd(2)), stubborn()), f"[{scope}]\nusd = 0.2")
+    run = stage.claude()
+    assert 0.12 <= run.outcome["total_cost_usd"] <= 0.2 + 0.011 * (not stage.bridged)
+    assert stage.sessions()[0]["stopped_by"] == f"{scope}.usd"
+
+
+@pytest.mark.parametrize("limit", [10_000, 100_000])
+@pytest.mark.parametrize("kind", ["foreground", "background"])
+def test_sixteen_agents_overshoot_by_one_response_at_most(bridge, kind, limit):
+    stage = bridge(cast(steps(launching(kind, 16)), stubborn(range(1000, 3001), delay=0.1)))
+    stage.claude(f"+{limit} go")
+    assert (0.8 if limit == 100_000 else 0.5) * limit <= stage.api.output_tokens <= limit + 3_000
+    assert stage.sessions()[0]["output_tokens"] == stage.api.output_tokens
+
+
+@pytest.mark.parametrize(("limit", "agents"), [(6_000, 1), (6_000, 16), (20_000, 8)])
+def test_caution_does_not_waste_the_budget(bridge, limit, agents):
+    stage = bridge(cast(steps(crowd(agents)), stubborn()))
+    stage.claude(f"+{limit} go")
+    assert 0.6 * limit <= stage.api.output_tokens <= limit
+
+
+def test_far_from_the_limit_nothing_waits(bridge):
+    def together(request):
+        stage.barrier.wait(30)
+        return Reply()
+
+    stage = bridge(cast(steps(crowd(16)), together))
+    stage.barrier = threading.Barrier(16)
+    stage.claude("+500k go")
+    assert not stage.barrier.broken
+    assert len(stage.api.requests) == 18
+
+
+def test_a_long_hold_leaks_no_request(bridge):
+    """Longer than the 40 seconds after which the client skips a hook. PACER_TEST_HOLD makes it longer still."""
+    stage = bridge(cast(steps(crowd(3)), lambda _: Reply(output=5_800, delay=HOLD_SECONDS)))
+    stage.claude("+6k go", timeout=HOLD_SECONDS + 60)
+    assert len([request for request in stage.api.requests if request.role != "main"]) == 1
+
+
+def test_each_agent_has_the_limits_of_its_type(play):
+    policy = '[agent."*"]\ntokens = "3k"\n[agent.deep]\ntokens = "6k"'
+    stage = play(cast(steps([delegate("plain"), delegate("deep", subagent_type="deep")]), stubborn()), policy)
+    stage.define("deep")
+    stage.claude()
+    assert (len(stage.api.of("plain")), len(stage.api.of("deep"))) == (3, 6)
+    assert stage.agent("deep")["stopped_by"] == "agent.tokens"
+    assert len(stage.api.of("main")) == 2
+
+
+def test_an_agent_runs_no_more_tools_than_it_may(play):
+    stage = play(cast(steps(crowd(1)), lambda _: Reply([bash("echo >> calls")] * 2)), '[agent."*"]\ntool_calls = 3')
+    stage.claude()
+    assert (stage.repo / "calls").read_text() == "\n" * 3
+    assert stage.agent("w0")["stopped_by"] == "agent.tool_calls"
+
+
+def test_the_number_of_agents_counts_nested_ones(play):
+    stage = play(cast(steps(delegate("parent")), parent=steps(crowd(5))), "[turn]\nagents = 3")
+    stage.claude()
+    assert len({request.role for request in stage.api.requests} - {"main"}) == 3
+    assert "turn.agents" in stage.heard()
+
+
+def test_a_call_that_starts_nothing_is_not_counted(play):
+    stage = play(cast(steps(delegate("x", subagent_type="missing"), crowd(1))), "[turn]\nagents = 1")
+    stage.claude()
+    assert stage.api.of("w0")
+
+
+LOOP = "let n = 0; try { for (;;) { await agent('ROLE:w' + n); n++ } } catch (e) { return `threw after ${n}: ${e.message}` }"
+
+
+@pytest.mark.parametrize(
+    ("policy", "fewest", "most"),
+    [("agents = 4", 4, 4), ('tokens = "10k"', 6, 9), ("usd = 0.1", 4, 9), ('time = "6s"', 1, 25)],
+)
+def test_a_looping_workflow_is_made_to_throw(play, policy, fewest, most):
+    stage = play(cast(steps(workflow(LOOP)), lambda _: Reply(output=1000, delay=0.2)), f"[turn]\n{policy}")
+    stage.claude()
+    assert fewest <= len([request for request in stage.api.requests if request.role != "main"]) <= most
+    assert f"(turn.{policy.split()[0]})" in stage.heard().partition("threw after")[2]
+    assert stage.sessions()[0]["stopped_by"] == f"turn.{policy.split()[0]}"
+
+
+@pytest.mark.parametrize("by", ["name", "scriptPath"])
+def test_a_saved_workflow_sees_the_budget_and_stays_as_it_is(play, by):
+    text = workflow("await agent('ROLE:w'); return `total ${budget.total} left ${budget.remaining()}`")[1]["script"]
+    call = ("Workflow", {by: "w" if by == "name" else ".claude/workflows/w.js"})
+    stage = play(cast(steps(call), lambda _: Reply(output=5_000, delay=0.5)))
+    saved = stage.write(".claude/workflows/w.js", text)
+    stage.claude("+50k +10min go", timeout=30)
+    assert 44_700 <= int(stage.heard().partition("total 50000 left ")[2][:5]) <= 44_900
+    assert saved.read_text() == text
+
+
+def test_a_workflow_that_a_rule_denies_stays_denied(play):
+    stage = play(cast(steps(("Workflow", {"name": "w"}))))
+    stage.write(".claude/workflows/w.js", workflow("return await agent('ROLE:w')")[1]["script"])
+    stage.settings(permissions={"deny": ["Workflow(w)"]})
+    stage.claude("+50k go")
+    assert not stage.api.of("w")
+
+
+def test_a_day_limit_holds_across_concurrent_sessions(bridge):
+    stage = bridge(cast(steps(crowd(2)), stubborn(delay=0.05)))
+    stage.user_policy('[day]\ntokens = "40k"')
+    for client in [stage.launch() for _ in range(3)]:
+        finish(client)
+    assert 30_000 <= stage.api.output_tokens <= 41_000
+
+
+def test_a_client_started_from_a_shell_is_charged_to_the_turn(play):
+    def start_client(_):
+        return bash(f"PACER=off {stage.client} -p '+900k ROLE:inner' --model sonnet --allowedTools Glob")
+
+    stage = play(cast(steps(delegate("outer")), outer=steps(start_client), inner=stubborn()))
+    stage.claude("+10k go")
+    assert len(stage.api.of("inner")) >= 5
+    assert stage.api.output_tokens <= 10_000
+    assert "turn.tokens" in stage.heard()
+    assert "started by an agent" in stage.pacer("report")
+
+
+def test_placeholders_are_estimated_so_that_the_limit_holds(scripts):
+    def placeholder(request):
+        return Reply([search()], text="word " * 540, output=1000, placeholder=True) if request.step < 30 else Reply()
+
+    stage = scripts(cast(steps(crowd(1)), placeholder))
+    stage.claude("+8k go")
+    assert 5_000 <= stage.api.output_tokens <= 9_000
+    assert not stage.sessions()[0]["exact"]
+    assert "~" in stage.pacer("report")

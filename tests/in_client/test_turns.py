@@ -1,0 +1,117 @@
+"""What starts a turn, and what does not."""
+
+import pytest
+
+from agent_pacer.rehearsal.script import Reply, delegate, search
+from tests.scenes import bash, cast, crowd, launching, steps, stubborn
+
+
+def test_a_directive_is_echoed_and_one_that_is_cut_down_says_so(play):
+    stage = play(policy='[turn]\ntokens = "100k"')
+    shown = stage.claude("+500k +$2.50 go").shown
+    assert "500,000 output tokens, cut down to 100k output tokens by the project layer" in shown
+    assert "$2.50" in shown
+
+
+@pytest.mark.parametrize(
+    ("prompt", "policy", "told"),
+    [
+        ("+20m go", None, ["+20min", "+20M"]),
+        ("+0k go", None, ["+0k", "too small"]),
+        ("go", "[turn]\ntokns = 5", ["pacer.toml", "turn.tokns", "tokens?"]),
+    ],
+)
+def test_a_bad_directive_or_policy_refuses_the_prompt(play, prompt, policy, told):
+    stage = play(policy=policy)
+    result = stage.claude(prompt).result
+    assert not stage.api.requests
+    assert all(part in result for part in told)
+
+
+def test_a_new_prompt_has_a_fresh_turn(play):
+    stage = play(stubborn())
+    stage.converse("+4k go", "+6k go on")
+    assert [turn["output_tokens"] for turn in stage.sessions()[0]["turns"]] == [4_000, 6_000]
+
+
+def test_an_agents_report_is_no_prompt(play):
+    def lead(request):
+        return Reply(launching("background")) if request.step == 0 else stubborn()(request) if "+900k" in str(request.body) else Reply()
+
+    stage = play(cast(lead, lambda _: Reply(text="All done.\n+900k", delay=0.5)))
+    stage.claude("+6k go")
+    assert 4_000 <= stage.api.output_tokens <= 6_500
+    assert len(stage.sessions()[0]["turns"]) == 1
+
+
+def test_an_agent_stays_charged_to_the_turn_that_started_it(play):
+    stage = play(cast(steps(launching("background")), stubborn(delay=0.2)))
+    stage.converse("+8k go", "+500k something else")
+    assert len(stage.api.of("w0")) <= 8
+    assert stage.agent("w0")["stopped_by"] == "turn.tokens"
+
+
+def test_a_later_turn_can_resume_a_stopped_agent(play):
+    def lead(request):
+        if "resume it" in request.news:
+            return Reply([("SendMessage", {"to": stage.agent("w0")["id"], "message": "go on", "summary": "go on"})])
+        return steps(crowd(1))(request)
+
+    stage = play(cast(lead, stubborn()))
+    stage.converse("+5k go", "+8k resume it")
+    first, second = (turn["output_tokens"] for turn in stage.sessions()[0]["turns"])
+    assert 3_000 <= first <= 5_000
+    assert 5_000 <= second <= 8_000
+
+
+def test_editing_the_policy_in_mid_turn_gains_nothing(play):
+    stage = play(cast(steps(bash("rm .claude/pacer.toml"), crowd(1)), stubborn()), '[turn]\ntokens = "6k"')
+    stage.write(".claude/settings.local.json", "{}")
+    stage.claude("go", "--permission-mode=acceptEdits")
+    assert stage.api.output_tokens <= 6_000
+
+
+def test_a_spent_session_refuses_prompts_until_it_is_cleared(play):
+    stage = play(lambda _: Reply(output=5_000), '[session]\ntokens = "4k"')
+    _, refused, _, fresh = stage.converse("go", "more", "/clear", "go")
+    assert all(part in refused["result"] for part in ("session.tokens", "pacer.toml", "/clear"))
+    assert fresh["result"].startswith("done")
+    assert len(stage.api.requests) == 2
+
+
+def test_a_spent_day_says_when_it_resets_and_counts_by_layer(play):
+    stage = play(lambda _: Reply(output=5_000), '[day]\ntokens = "4k"')
+    elsewhere = stage.write(stage.root / "other" / ".claude/pacer.toml", '[day]\ntokens = "4k"').parents[1]
+    stage.claude()
+    assert "midnight" in stage.claude().result
+    assert stage.claude(cwd=elsewhere).result.startswith("done")
+    stage.user_policy('[week]\ntokens = "9k"')
+    (elsewhere / ".claude/pacer.toml").unlink()
+    assert "Monday" in stage.claude(cwd=elsewhere).result
+
+
+def test_switched_off_it_neither_limits_nor_speaks(play):
+    stage = play(stubborn(most=5), '[turn]\ntokens = "2k"')
+    stage.claude(env={"PACER": "off"})
+    assert len(stage.api.requests) == 6
+    assert "elapsed" not in stage.heard()
+
+
+def test_another_hooks_answers_stand_and_no_permission_is_granted(play):
+    stage = play(steps(("Write", {"file_path": "/proc/denied", "content": ""}), bash("touch made"), search()))
+    context = '{"hookSpecificOutput": {"hookEventName": "PostToolBatch", "additionalContext": "from another hook"}}'
+    stage.settings(
+        permissions={"ask": ["Bash"]},
+        hooks={"PostToolBatch": [{"hooks": [{"type": "command", "command": f"echo '{context}'"}]}]},
+    )
+    stage.claude("+60s go")
+    assert not (stage.repo / "made").exists()
+    assert all("from another hook" in one.news and "elapsed" in one.news for one in stage.api.requests[1:])
+
+
+def test_the_status_command_costs_no_request(play):
+    stage = play(cast(steps(delegate("a"))))
+    status = stage.converse("+50k go", "/pacer:status")[1]["result"]
+    assert "/50k tokens" in status
+    assert len(stage.api.requests) == 3
+    assert len(stage.sessions()[0]["turns"]) == 1

@@ -1,0 +1,252 @@
+"""Nothing is lost and nothing is left lying around, whichever way an isolated agent ends."""
+
+import json
+import re
+import signal
+
+import pytest
+
+from agent_pacer.rehearsal.script import Reply, delegate
+from tests.scenes import bash, cast, crowd, eventually, steps, stubborn, workflow
+
+ISOLATED = delegate("w", isolation="worktree")
+HIDDEN_WORK = [
+    bash("echo secret > .env; mkdir -p out/deep node_modules; echo built > out/deep/a; echo x > node_modules/x"),
+    *map(bash, ["git checkout --detach", "echo draft > draft.txt", "git add draft.txt", "git commit -m draft"]),
+    *map(bash, ["git checkout -", "git update-index --assume-unchanged billing.py", "echo hidden > billing.py"]),
+]
+
+
+def project(make, script, policy=None):
+    stage = make(script, policy)
+    stage.write(".gitignore", ".env\nout/\nnode_modules/\n*.local\n")
+    stage.commit()
+    return stage
+
+
+def listed(stage):
+    stage.await_background()
+    return json.loads(stage.pacer("worktree", "list", "--json"))["worktrees"]
+
+
+def leftovers(stage):
+    """Other than spares."""
+    stage.await_background()
+    return stage.git("branch", "--format=%(refname:short)").split()[1:], listed(stage)
+
+
+def assert_restores(stage):
+    (rescued,) = listed(stage)
+    target = stage.root / "restored"
+    stage.pacer("worktree", "restore", rescued["name"], "--to", str(target))
+    found = {name: (target / name).read_text().strip() for name in (".env", "out/deep/a", "draft.txt", "billing.py")}
+    assert found == {".env": "secret", "out/deep/a": "built", "draft.txt": "draft", "billing.py": "hidden"}
+    assert not (target / "node_modules").exists()
+    assert ".env" not in stage.git("log", "--all", "--name-only")
+    return rescued
+
+
+@pytest.mark.parametrize("pool", [0, 1])
+@pytest.mark.parametrize("ending", ["finishes", "is stopped", "dies"])
+def test_work_that_git_status_hides_is_rescued(play, ending, pool):
+    last = {"finishes": steps(), "is stopped": stubborn(), "dies": lambda _: Reply(error=400)}[ending]
+    agent = lambda request: last(request) if request.step else Reply(HIDDEN_WORK)  # noqa: E731
+    stage = project(play, cast(steps(ISOLATED), agent), f'[agent."*"]\ntokens = "4k"\n[worktree]\npool = {pool}')
+    run = stage.claude()
+    rescued = assert_restores(stage)
+    assert (rescued["state"], rescued["rescued_files"], rescued["agent"]) == ("rescued", 3, stage.agent("w")["id"])
+    assert f"pacer worktree restore {rescued['name']}" in stage.heard()
+    assert f"pacer worktree restore {rescued['name']}" in run.shown
+    assert stage.git("for-each-ref", "refs/pacer/")
+
+
+@pytest.mark.parametrize("pool", [0, 2])
+@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM])
+def test_the_next_run_tidies_up_after_a_killed_client(play, death, pool):
+    calls = [ISOLATED, delegate("idle", isolation="worktree")]
+    script = cast(steps(calls), w=steps(HIDDEN_WORK, Reply(delay=60)), idle=steps(Reply(delay=60)))
+    stage = project(play, script, f"[worktree]\npool = {pool}")
+    with stage.launch() as client:
+        eventually(lambda: len(stage.api.of("w")) == 2 and stage.api.of("idle"))
+        assert stage.pacer("worktree", "gc").count("may still be running") == 2
+        client.send_signal(death)
+    stage.api.script = steps()
+    stage.claude()
+    assert assert_restores(stage)["state"] == "rescued"
+    assert leftovers(stage)[0] == []
+
+
+@pytest.mark.parametrize("pool", [0, 2])
+def test_sixteen_agents_at_once_leave_nothing(play, pool):
+    script = cast(steps(crowd(16, isolation="worktree")), steps(bash("cat billing.py")))
+    stage = project(play, script, f"[worktree]\npool = {pool}")
+    stage.claude()
+    assert all("def charge" in stage.heard(f"w{index}") for index in range(16))
+    assert leftovers(stage) == ([], [])
+    assert stage.git("status", "--porcelain") == ""
+
+
+def test_files_that_were_merely_copied_in_are_not_rescued(play):
+    stage = project(play, cast(steps(ISOLATED), steps(bash("cat .env"))))
+    stage.write(".worktreeinclude", ".env\n")
+    stage.write(".env", "copied in")
+    stage.claude()
+    assert "copied in" in stage.heard("w")
+    assert leftovers(stage) == ([], [])
+
+
+def test_past_the_size_limit_the_worktree_itself_is_kept(play):
+    stage = project(play, cast(steps(ISOLATED), steps(bash("truncate -s 150M big.local"))))
+    stage.claude()
+    (kept,) = listed(stage)
+    assert (stage.repo / kept["path"] / "big.local").exists()
+    assert "over 100 MB" in stage.heard()
+
+
+@pytest.mark.parametrize("pool", [0, 1])
+def test_the_lead_is_told_where_a_workflow_agents_work_is(play, pool):
+    lead = steps(workflow("return await agent('ROLE:w', {isolation: 'worktree'})"))
+    stage = project(play, cast(lead, steps(bash("echo new > new.py"))), f"[worktree]\npool = {pool}")
+    run = stage.claude()
+    (kept,) = listed(stage)
+    assert (stage.repo / kept["path"] / "new.py").exists()
+    assert f"kept at {kept['path']}" in stage.heard()
+    assert f"kept at {kept['path']}" in run.shown
+
+
+@pytest.mark.parametrize("pool", [0, 1])
+@pytest.mark.parametrize("left_work", [False, True])
+def test_a_resumed_agent_never_writes_in_the_main_checkout(play, left_work, pool):
+    def resume(_):
+        return "SendMessage", {"to": stage.agent("w")["id"], "message": "write now", "summary": "write"}
+
+    def agent(request):
+        if "write now" in request.news:
+            return Reply([bash("echo x > resumed.txt")])
+        return Reply([bash("echo x > first.txt")] if left_work and request.step == 0 else [])
+
+    stage = project(play, cast(steps(ISOLATED, resume), agent), f"[worktree]\npool = {pool}")
+    stage.claude()
+    assert not (stage.repo / "resumed.txt").exists()
+    assert bool(list(stage.repo.glob(".claude/worktrees/*/resumed.txt"))) == left_work
+    assert ("cannot be resumed" in stage.heard()) != left_work
+
+
+LOGGING = """
+[worktree]
+setup = ['echo "up $PACER_WORKTREE_NAME $PWD" >> "$HOME/log"; echo made > made.local']
+teardown = ['echo "down $PACER_WORKTREE_NAME $PACER_WORKTREE_PATH" >> "$HOME/log"']
+"""
+
+
+def test_a_projects_commands_run_once_each_and_only_as_allowed(play):
+    stage = project(play, cast(steps(ISOLATED), w=steps(delegate("nested"))), LOGGING)
+    log = stage.home / "log"
+    assert "pacer worktree allow" in stage.claude().shown
+    assert not log.exists()
+    stage.pacer("worktree", "allow")
+    stage.claude()
+    assert leftovers(stage) == ([], [])
+    up, down = log.read_text().splitlines()
+    assert (up[:9], down) == ("up agent-", up.replace("up", "down", 1))
+    stage.policy(LOGGING.replace("made", "changed"))
+    stage.claude()
+    assert len(log.read_text().splitlines()) == 2
+
+
+def test_teardown_runs_when_a_person_removed_the_worktree(play):
+    stage = project(play, cast(steps(ISOLATED), steps(bash("echo new > new.py"))))
+    stage.user_policy(LOGGING)
+    stage.claude()
+    stage.git("worktree", "remove", "--force", listed(stage)[0]["path"])
+    for _ in range(2):
+        stage.pacer("worktree", "gc")
+    assert [line.split()[0] for line in (stage.home / "log").read_text().splitlines()] == ["up", "down"]
+
+
+@pytest.mark.parametrize("pool", [0, 1])
+def test_a_failed_setup_is_told_to_the_agent_and_the_person(play, pool):
+    stage = project(play, cast(steps(ISOLATED)), f"[worktree]\npool = {pool}")
+    stage.user_policy("[worktree]\nsetup = 'echo no such package; exit 7'")
+    run = stage.claude()
+    assert "exited with 7. no such package" in stage.heard("w")
+    assert "exited with 7" in run.shown
+
+
+LOOK = [bash("git rev-parse HEAD"), bash("find . -not -name .git -printf '<%y %p>\\n' | sort")]
+
+
+@pytest.mark.parametrize("remote", ["none", "cloned", "added"])
+@pytest.mark.parametrize(
+    "options", [{}, {"baseRef": "head", "sparsePaths": ["app"], "symlinkDirectories": ["node_modules", "absent"]}]
+)
+def test_the_pool_gives_the_same_files_at_the_same_commit_as_the_client(play, options, remote):
+    stage = project(play, cast(steps(ISOLATED), steps(LOOK)))
+    for name in ("app/a.py", "docs/b.md", ".env", "app/c.local", "out/d", "node_modules/e", "skipped.local"):
+        stage.write(name, name)
+    stage.write(".worktreeinclude", ".env\napp/*.local\nout/\nuntracked.txt\n")
+    library = stage.root / "library"
+    stage.git("clone", str(stage.repo), str(library))
+    stage.git("-c", "protocol.file.allow=always", "submodule", "add", str(library), "app/library")
+    stage.commit()
+    if remote != "none":
+        stage.git("clone", "--bare", str(stage.repo), str(stage.root / "origin"))
+        stage.git("remote", "add", "origin", str(stage.root / "origin"))
+    if remote == "cloned":
+        stage.git("fetch")
+        stage.git("remote", "set-head", "origin", "main")
+    stage.write("app/unpushed.py", "")
+    stage.commit()
+    stage.write("untracked.txt", "")
+    stage.settings(worktree=options)
+
+    def view():
+        stage.claude()
+        stage.await_background()
+        return re.findall(r"^[0-9a-f]{40}$|^<. .*>$", stage.api.of("w")[-1].news, re.M)
+
+    stage.user_policy("[worktree]\npool = 1")
+    stage.pacer("install", *([] if stage.bridged else ["--hooks-only"]))
+    made, spare = view(), view()
+    assert "worktrees/pacer-" in json.dumps(stage.api.of("w")[-1].body)
+    assert leftovers(stage) == ([], [])
+    stage.pacer("uninstall")
+    assert len(stage.git("worktree", "list").splitlines()) == 1
+    assert made == spare == view()
+    assert "<f ./app/a.py>" in made
+
+
+def test_a_spare_is_set_up_beforehand_and_holds_no_leftovers(play):
+    agent = steps(bash("ls; cat made.local; echo mine > mine.local"))
+    stage = project(play, steps(), "[worktree]\npool = 1")
+    stage.user_policy(LOGGING)
+    stage.claude()
+    stage.await_background()
+    (spare,) = (stage.repo / ".claude/worktrees").iterdir()
+    stage.api.script = cast(steps(ISOLATED, ISOLATED), agent)
+    stage.claude()
+    assert str(spare) in json.dumps(stage.api.of("w")[0].body)
+    assert stage.heard("w").count("made.local\nmade") == 2
+    assert "mine.local" not in stage.heard("w")
+    assert [one["rescued_files"] for one in listed(stage)] == [1, 1]
+
+
+def test_a_persons_own_worktree_is_never_touched(play):
+    stage = project(play, steps(), "[worktree]\npool = 1")
+    stage.claude("go", "--worktree", "mine")
+    stage.await_background()
+    stage.pacer("worktree", "gc")
+    assert (stage.repo / ".claude/worktrees/mine/billing.py").exists()
+
+
+@pytest.mark.parametrize("repository", ["none", "without a commit"])
+def test_without_a_usable_repository_the_rest_works(play, repository):
+    stage = play(cast(steps(ISOLATED, crowd(1)), stubborn()), "[worktree]\npool = 1")
+    stage.run("rm", "-rf", ".git")
+    if repository != "none":
+        stage.git("init")
+    stage.claude("+6k go")
+    assert stage.api.of("w0")
+    assert stage.api.output_tokens <= 6_000
+    assert stage.bridged or "pacer cannot make this worktree" in stage.heard()
+    assert "Nothing" in stage.pacer("worktree", "gc")

@@ -1,0 +1,183 @@
+"""Scripted models, and a stage with what tests ask of it."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from agent_pacer.rehearsal.script import Reply, delegate, search
+from agent_pacer.rehearsal.stage import Stage, bundled_client
+
+CLIENT = Path(os.environ.get("PACER_TEST_CLIENT") or bundled_client())
+with Stage(client=CLIENT) as _stage:
+    VERSION = tuple(map(int, re.findall(r"\d+", _stage.run(CLIENT, "--version").stdout)[:3]))
+BRIDGE_LOADS = VERSION >= (2, 1, 292)
+ASKED = "Give your final report"
+CLOCK = re.compile(r"elapsed (\d+)s(?: / (\d+)s)?")
+
+
+def needs_client(*version, reason):
+    return pytest.mark.skipif(version > VERSION, reason=f"{reason} needs Claude Code {'.'.join(map(str, version))}")
+
+
+class Production(Stage):
+    bridged = False
+
+    def __init__(self, script):
+        super().__init__(script, client=CLIENT)
+        self.data = self.home / ".local/share/pacer"
+
+    def __exit__(self, *error):
+        crashes = self.data / "errors.log"
+        log = crashes.read_text() if crashes.exists() else ""
+        self.await_background()
+        super().__exit__(*error)
+        assert not log, log
+
+    def policy(self, text):
+        return self.write(".claude/pacer.toml", text)
+
+    def user_policy(self, text):
+        return self.write(self.home / ".config/pacer/pacer.toml", text)
+
+    def settings(self, **keys):
+        self.write(".claude/settings.local.json", json.dumps(keys))
+
+    def define(self, name, **keys):
+        header = "".join(f"{key}: {value}\n" for key, value in {"name": name, "description": name, **keys}.items())
+        self.write(f".claude/agents/{name}.md", f"---\n{header}---\nDo the work.\n")
+
+    def try_pacer(self, *arguments, **options):
+        return self.run(sys.executable, "-m", "agent_pacer", *arguments, **options)
+
+    def sessions(self):
+        return json.loads(self.pacer("report", "--json"))["sessions"]
+
+    def agent(self, description):
+        agents = self.sessions()[0]["agents"]
+        return next(one for one in agents if description in (one["description"], one["id"]))
+
+    def heard(self, role="main"):
+        """All that a model was told, after its prompt."""
+        return "\n".join(request.news for request in self.api.of(role))
+
+    def launch(self, prompt="go", *flags, env=None):
+        """A client that the test goes on beside."""
+        process = self.start(self.headless(*flags), env=env)
+        process.stdin.write(prompt)
+        process.stdin.close()
+        process.stdin = None
+        return process
+
+    def converse(self, *prompts):
+        """Several prompts in one client, each sent when the last has been answered."""
+        results = []
+        with self.start(self.headless("--input-format=stream-json")) as process:
+            for prompt in prompts:
+                prompt = prompt() if callable(prompt) else prompt
+                process.stdin.write(json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}) + "\n")
+                process.stdin.flush()
+                results.append(next(record for record in map(json.loads, process.stdout) if record["type"] == "result"))
+            process.communicate(timeout=60)
+        return results
+
+    def own_processes(self, containing):
+        """Only those that this stage started: nothing else has its home."""
+        found = []
+        for process in psutil.process_iter(["cmdline", "environ"]):
+            is_ours = (process.info["environ"] or {}).get("HOME") == str(self.home)
+            if is_ours and containing(" ".join(process.info["cmdline"] or [])):
+                found.append(process)
+        return found
+
+    def warm_processes(self):
+        return self.own_processes(lambda command: " serve" in command and "agent_pacer" in command)
+
+    def await_background(self):
+        if (self.repo / ".claude/worktrees").exists():
+            eventually(lambda: not self.own_processes(lambda command: "in_background" in command))
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return outcome
+
+
+def finish(process):
+    """The result of a launched client."""
+    try:
+        output = process.communicate(timeout=120)[0]
+    except subprocess.TimeoutExpired:
+        process.kill()
+        raise
+    return [record for record in map(json.loads, output.splitlines()) if record["type"] == "result"][-1].get("result", "")
+
+
+def bash(command, **options):
+    return "Bash", {"command": command, **options}
+
+
+def workflow(body):
+    return "Workflow", {"script": f"export const meta = {{name: 'w', description: 'a {{brace'}}\n{body}"}
+
+
+def steps(*replies):
+    """A model that gives these in turn, and then finishes. A tool call or a list of them is a reply."""
+
+    def script(request):
+        reply = replies[request.step] if request.step < len(replies) else Reply(text="closing words")
+        reply = reply(request) if callable(reply) else reply
+        return reply if isinstance(reply, Reply) else Reply(reply if isinstance(reply, list) else [reply])
+
+    return script
+
+
+def cast(main, others=None, **roles):
+    return lambda request: {"main": main, **roles}.get(request.role, others or steps())(request)
+
+
+def stubborn(output=1000, most=200, **options):
+    """Ignores every notice. `output` may be a range."""
+
+    def script(request):
+        size = random.Random(f"{request.role}{request.step}").choice(output) if isinstance(output, range) else output
+        tools = [search()] if request.step < most else []
+        return Reply(tools, text=f"finding {request.role}-{request.step}", output=size, **options)
+
+    return script
+
+
+def cooperative(output=1000, **options):
+    """Works until it is asked for its report."""
+    working = stubborn(output, **options)
+
+    def script(request):
+        reply = working(request)
+        return Reply(text=f"report of {request.role}", output=reply.output) if ASKED in request.news else reply
+
+    return script
+
+
+def crowd(count, **options):
+    return [delegate(f"w{index}", **options) for index in range(count)]
+
+
+def launching(kind, count=1):
+    """The lead's calls that start `count` agents of a kind, with the roles w0, w1 and so on."""
+    if kind == "workflow":
+        thunks = ", ".join(f"() => agent('ROLE:w{index}', {{label: 'w{index}'}})" for index in range(count))
+        return [workflow(f"return await parallel([{thunks}])")]
+    return crowd(count, run_in_background=kind == "background")
+
+
+KINDS = ["foreground", "background", "workflow"]
