@@ -19,4 +19,6 @@ def deploy(stage, folder):
     """From now on, the stage's programs find `folder` at /etc/claude-code."""
     layer = stage.root / "etc"
     (layer / "claude-code").mkdir(parents=True, exist_ok=True)
-    stage.wrapper = mounting(f"mount -t overlay -o lowerdir={layer}:/etc none /etc\nmount --bind {folder} /etc/claude-code")
+    stage.wrapper = mounting(
+        f"mount -t overlay -o lowerdir={layer}:/etc none /etc\nmount --bind {folder} /etc/claude-code"
+    )

@@ -120,7 +120,9 @@ def finish(process):
     except subprocess.TimeoutExpired:
         process.kill()
         raise
-    return [record for record in map(json.loads, output.splitlines()) if record["type"] == "result"][-1].get("result", "")
+    return [record for record in map(json.loads, output.splitlines()) if record["type"] == "result"][-1].get(
+        "result", ""
+    )
 
 
 def bash(command, **options):

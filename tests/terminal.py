@@ -46,6 +46,8 @@ class Terminal:
         os.write(self._master, keys.encode())
 
     def say(self, text):
+        self.press("\x15")  # a refused prompt is put back in the box
+        time.sleep(0.1)
         self.press(text)
         self.expect(text[-20:])
         time.sleep(0.3)  # or the Enter is taken for part of a paste

@@ -7,6 +7,7 @@ export const meta = {
 // The share of the budget that is left before pacer begins to wind down.
 const left = globalThis.pacer?.left ?? (() => (budget.total ? 0.8 - budget.spent() / budget.total : 1))
 const FILES_AT_ONCE = 8
+const MARGIN = 1.5
 
 const text = { type: 'string' }
 const SITES = { type: 'object', required: ['files'], properties: { files: { type: 'array', items: text }, unsearched: text } }
@@ -53,7 +54,7 @@ for (let cost = null; waiting.length && left() > (cost ?? 0); ) {
   const batch = waiting.splice(0, cost === null && left() < 1 ? 1 : Math.min(FILES_AT_ONCE, Math.floor(left() / cost)))
   const before = left()
   changes.push(...(await parallel(batch.map((file) => () => migrate(file)))))
-  cost = (before - left()) / batch.length
+  cost = (MARGIN * (before - left())) / batch.length
 }
 
 const open = changes.filter(({ status }) => status !== 'verified' && status !== 'unchanged')

@@ -11,9 +11,15 @@ class Event(Record):
     transcript: str  # the lead's
     cwd: str
     agent: str = MAIN
-    bridged: bool = False
+    bridged: bool = False  # the bridge sees this client's requests
+    by_script: bool = False
     fingerprint: str = ""  # equal when two registrations pass on the same event
     registration: str = ""
+
+    @property
+    def reaches_person(self) -> bool:
+        """The client shows no message from a subagent's hook script."""
+        return self.agent == MAIN or not self.by_script
 
 
 class SessionStarted(Event):
@@ -76,6 +82,7 @@ class BatchFinished(Event):
 
     calls: list[str]
     delegations: list[str]  # those of the calls that were for an agent
+    reported: bool  # one of them handed in the agent's result, so no request follows
     writes: bool
     written: int  # characters of tool input
     model: str | None = None
@@ -153,10 +160,10 @@ class Answer:
         self.input: Json | None = None
         self.model: str | None = None
         self.effort: str | None = None
-        self.text: str | None = None  # to show: a message, the status, or a parting line
+        self.text: str | None = None  # to show: a message or its footer, the status, or a parting line
         self.overdue: list[str] = []  # subagents to end now
         self.interruption: str | None = None  # end the lead now, and tell it this
-        self.idle = False
-        self.footer = False  # the lead's messages now need pacer's verdict beneath them
+        self.busy = False  # an agent is running, so the ticks go on
+        self.parent: str | None = None  # for the environment of the client's commands
         self.worktree: Json | None = None
         self.chores: list[Chore] = []

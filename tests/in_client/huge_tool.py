@@ -18,4 +18,7 @@ for line in sys.stdin:
         "tools/call": {"content": [{"type": "text", "text": "much " * 4_000_000}]},
     }
     if "id" in message:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": results.get(message["method"], {})}), flush=True)
+        print(
+            json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": results.get(message["method"], {})}),
+            flush=True,
+        )

@@ -89,7 +89,9 @@ def test_an_unpriced_model_is_marked_and_still_limited(play):
 
 
 def test_a_gateway_with_one_id_for_every_response_counts_each(play):
-    stage = play(cast(steps(Reply(crowd(2), message_id="msg_same")), lambda _: Reply(output=700, message_id="msg_same")))
+    stage = play(
+        cast(steps(Reply(crowd(2), message_id="msg_same")), lambda _: Reply(output=700, message_id="msg_same"))
+    )
     stage.claude()
     assert [stage.agent(role)["output_tokens"] for role in ("w0", "w1")] == [700, 700]
 

@@ -39,20 +39,31 @@ def test_each_setting_that_defeats_or_surprises_is_named_with_a_cure(scripts):
     stage.settings(disableAllHooks=True, env={"MAX_THINKING_TOKENS": "99999"}, model="claude-sonnet-4-5")
     stage.write(stage.data / "ledger.sqlite3", "not a database" * 100)
     done = doctor(stage, CLAUDE_CODE_EFFORT_LEVEL="max")
-    for part in ("disableAllHooks", "held to 31,999", "CLAUDE_CODE_EFFORT_LEVEL=max", "turn.usd", "corrupt", "not stopped"):
+    for part in (
+        "disableAllHooks",
+        "held to 31,999",
+        "CLAUDE_CODE_EFFORT_LEVEL=max",
+        "turn.usd",
+        "corrupt",
+        "not stopped",
+    ):
         assert part in done.stdout
     lines = done.stdout.splitlines()
-    assert all(lines[index + 1].startswith("      ") for index, line in enumerate(lines) if line[:4] in ("FAUL", "note"))
+    assert all(
+        lines[index + 1].startswith("      ") for index, line in enumerate(lines) if line[:4] in ("FAUL", "note")
+    )
 
 
 @pytest.mark.parametrize("keys", [{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}}, {"apiKeyHelper": "true"}])
 def test_the_proof_is_skipped_where_managed_settings_could_redirect_it(scripts, keys):
     stage = scripts()
-    settings = json.dumps(keys | {"allowManagedHooksOnly": True})
+    guard = {"cc-plugin-sec-default@builtin": {"options": {"allowManagedModsOnly": True}}}
+    settings = json.dumps(keys | {"allowManagedHooksOnly": True, "pluginConfigs": guard})
     deploy(stage, stage.write(stage.root / "managed/managed-settings.json", settings).parent)
     output = doctor(stage).stdout
     assert "The proof was skipped" in output
     assert "allowManagedHooksOnly" in output
+    assert "allowManagedModsOnly" in output
 
 
 def test_the_demo_shows_the_agent_stopped_and_touches_nothing(bare):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agent_pacer.rehearsal.script import Reply, delegate, search
+from agent_pacer.rehearsal.script import delegate, search
 from tests.scenes import cast, crowd, steps, stubborn, workflow
 
 
@@ -95,7 +95,11 @@ def test_keywords_and_thinking_settings_are_recorded(play):
     stage = play()
     stage.claude("ultracode +50k: ultrathink", "--settings", '{"ultracode": true}', env={"MAX_THINKING_TOKENS": "9000"})
     (turn,) = stage.sessions()[0]["turns"]
-    assert (turn["keywords"], turn["ultracode"], turn["max_thinking_tokens"]) == (["ultracode", "ultrathink"], True, "9000")
+    assert (turn["keywords"], turn["ultracode"], turn["max_thinking_tokens"]) == (
+        ["ultracode", "ultrathink"],
+        True,
+        "9000",
+    )
 
 
 BOUNDS = """

@@ -5,6 +5,7 @@ import os
 import signal
 import sqlite3
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -69,15 +70,13 @@ def test_a_locked_ledger_stops_the_work_and_loses_no_count(play):
 
 def test_a_ledger_that_is_locked_briefly_only_delays(play):
     def hold(_):
-        program = "import sqlite3, sys, time; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN IMMEDIATE'); print(flush=True); time.sleep(1.5)"
-        holders.append(stage.start([sys.executable, "-c", program, stage.data / "ledger.sqlite3"]))
-        holders[0].stdout.readline()
+        holder = sqlite3.connect(stage.data / "ledger.sqlite3", check_same_thread=False)
+        holder.execute("BEGIN IMMEDIATE")
+        threading.Timer(1.5, holder.close).start()
         return search()
 
-    holders = []
     stage = play(steps(hold))
     assert stage.claude("+30k go").result == "closing words"
-    holders[0].communicate()
 
 
 @pytest.mark.parametrize("when", ["before", "during"])

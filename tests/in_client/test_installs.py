@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from agent_pacer.rehearsal.script import search
+from agent_pacer.rehearsal.script import Reply, search
 from tests.namespaces import deploy
-from tests.scenes import BRIDGE_LOADS, CLOCK, bash, cast, crowd, steps, stubborn
+from tests.scenes import BRIDGE_LOADS, CLOCK, bash, cast, crowd, steps, stubborn, workflow
 from tests.terminal import trust
 
 CHECKOUT = Path(__file__).parents[2]
@@ -61,10 +61,30 @@ def test_odd_paths_locales_and_repositories_change_nothing(bare):
         assert_holds_once(stage, prompt="＋８ｋ 監査して", cwd=stage.root / "trap", env={"PYTHONPATH": "."})  # noqa: RUF001
 
 
+def test_the_bridge_and_the_scripts_share_the_work_where_an_organisation_hides_classic_events(bridge):
+    def lead(request):
+        return steps([workflow("return `total ${budget.total}`"), *crowd(8, isolation="worktree")])(request)
+
+    stage = bridge(cast(lead, stubborn(placeholder=True)))
+    deploy(stage, stage.write(stage.root / "managed/managed-settings.json", '{"cleanupPeriodDays": 9}').parent)
+    assert_holds_once(stage)
+    assert "total 8000" in stage.heard()
+    (session,) = stage.sessions()
+    assert (session["transport"], session["exact"], session["output_tokens"]) == (
+        "bridge",
+        True,
+        stage.api.output_tokens,
+    )
+    stage.api.script = stubborn()
+    stage.converse("+3k go", "/clear", "+4k go")
+    assert [one["output_tokens"] for one in stage.sessions()[:2]] == [4_000, 3_000]
+
+
 def test_the_scripts_take_over_where_an_organisation_turns_the_bridge_off(bare):
     stage = bare(RUNAWAY)
     stage.pacer("install")
-    deploy(stage, stage.write(stage.root / "managed/managed-settings.json", '{"allowManagedModsOnly": true}').parent)
+    settings = {"pluginConfigs": {"cc-plugin-sec-default@builtin": {"options": {"allowManagedModsOnly": True}}}}
+    deploy(stage, stage.write(stage.root / "managed/managed-settings.json", json.dumps(settings)).parent)
     assert_holds_once(stage)
     assert stage.sessions()[0]["transport"] == "scripts"
 
@@ -132,14 +152,12 @@ def managed(bare):
 
 
 @pytest.mark.skipif(not BRIDGE_LOADS, reason="only the bridge survives these")
-@pytest.mark.parametrize("dodge", ["disableAllHooks", "--bare", "PACER=off", "looser files", "variables", "user install"])
+@pytest.mark.parametrize("dodge", ["disableAllHooks", "PACER=off", "looser files", "variables", "user install"])
 def test_a_managed_limit_survives_its_user(managed, dodge):
-    env, flags = {}, []
+    env = {}
     if dodge == "disableAllHooks":
         settings = {"disableAllHooks": True, "enabledPlugins": {"pacer@pacer": False}}
         managed.write(managed.home / ".claude/settings.json", json.dumps(settings))
-    elif dodge == "--bare":
-        flags, managed.api.script = ["--bare"], lambda request: steps(*[bash("true")] * 100)(request)
     elif dodge == "PACER=off":
         env = {"PACER": "off"}
     elif dodge == "looser files":
@@ -150,7 +168,14 @@ def test_a_managed_limit_survives_its_user(managed, dodge):
         env = dict.fromkeys(("PYTHONPATH", "PYTHONHOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(trap))
     else:
         managed.pacer("install")
-    assert_holds_once(managed, *flags, prompt="+900k go", env=env)
+    assert_holds_once(managed, prompt="+900k go", env=env)
+
+
+@pytest.mark.skipif(not BRIDGE_LOADS, reason="only the bridge survives this")
+def test_a_managed_limit_survives_bare_mode(managed):
+    managed.api.script = lambda _: Reply([bash("true")], output=1000)
+    assert "the managed layer" in managed.claude("+900k go", "--bare").result
+    assert managed.api.output_tokens == 8_000
 
 
 def test_a_managed_day_is_not_reset_by_moving_the_data_folder(managed):

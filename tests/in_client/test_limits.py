@@ -112,7 +112,11 @@ def test_a_call_that_starts_nothing_is_not_counted(play):
     assert stage.api.of("w0")
 
 
-LOOP = "let n = 0; try { for (;;) { await agent('ROLE:w' + n); n++ } } catch (e) { return `threw after ${n}: ${e.message}` }"
+LOOP = """
+let count = 0
+try { for (;; count++) await agent('ROLE:w' + count) }
+catch (error) { return `threw after ${count}: ${error.message}` }
+"""
 
 
 @pytest.mark.parametrize(

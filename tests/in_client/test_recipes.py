@@ -96,7 +96,11 @@ PASSED = answer({"passed": True, "evidence": "tests pass"})
 
 
 def test_migrate_changes_each_site_in_a_worktree_and_says_where(play):
-    models = {"List every file": answer({"files": ["a.py", "b.py"]}), "Make this change": changer(), "Verify the": PASSED}
+    models = {
+        "List every file": answer({"files": ["a.py", "b.py"]}),
+        "Make this change": changer(),
+        "Verify the": PASSED,
+    }
     result, stage = recipe(play, "/pacer:migrate rename", models)
     assert [change["status"] for change in result["changes"]] == ["verified"] * 2
     for change in result["changes"]:
@@ -106,14 +110,17 @@ def test_migrate_changes_each_site_in_a_worktree_and_says_where(play):
 
 
 def test_migrate_with_no_sites_changes_nothing(play):
-    assert recipe(play, "/pacer:migrate rename", {"List every": answer({"files": []})})[0] == {"gaps": [], "changes": []}
+    assert recipe(play, "/pacer:migrate rename", {"List every": answer({"files": []})})[0] == {
+        "gaps": [],
+        "changes": [],
+    }
 
 
 def test_migrate_names_what_it_left_unchanged_or_unverified(play):
     files = [f"f{index}.py" for index in range(9)]
     models = {"List every": answer({"files": files}), "Make this": changer(5000), "Verify the change to f0": FAILS}
     result, stage = recipe(play, "/pacer:migrate +30k rename", models | {"Verify the": PASSED})
-    assert "f8.py" in result["gaps"][0]
+    assert "f8.py" in result["gaps"][0], result
     assert result["gaps"][1:] == ["f0.py: unverified"]
     assert stage.api.output_tokens <= 30_000
 

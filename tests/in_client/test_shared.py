@@ -35,7 +35,7 @@ class Server:
         return f'[shared]\nurl = "{self.url}"\nname = "ci"\nday = {{ tokens = {tokens} }}'
 
     def total(self):
-        return sum(int(self.client.hget(key, "tokens")) for key in self.client.keys())
+        return sum(int(self.client.hget(key, "tokens")) for key in self.client.scan_iter())
 
     def _listens(self):
         with socket.socket() as probe:
@@ -66,7 +66,7 @@ def test_four_machines_share_one_limit(play, server):
     spent = sum(stage.api.output_tokens for stage in stages)
     assert 36_000 <= spent <= 40_000 + 1_000 * (3 if stages[0].bridged else 6)
     assert server.total() == spent
-    assert all(value.isdigit() for key in server.client.keys() for value in server.client.hvals(key))  # noqa: SIM118
+    assert all(value.isdigit() for key in server.client.scan_iter() for value in server.client.hvals(key))
 
 
 def test_work_goes_on_while_the_server_is_down_and_is_delivered_once(play, server):

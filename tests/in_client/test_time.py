@@ -12,7 +12,9 @@ def clocks(stage, role):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_request_has_exactly_one_clock(play, kind):
-    stage = play(cast(steps([search(), search()], launching(kind, 2), bash("sleep 0.5")), steps([search()] * 3, search())))
+    stage = play(
+        cast(steps([search(), search()], launching(kind, 2), bash("sleep 0.5")), steps([search()] * 3, search()))
+    )
     stage.claude("+20min go")
     assert {tuple(found) for role in ("main", "w0", "w1") for found in clocks(stage, role)} == {("1200",)}
 
@@ -83,7 +85,9 @@ def test_the_deadline_ends_a_stalled_lead(bridge, stall):
 
 
 def test_an_agents_own_deadline_leaves_the_turn_going(bridge):
-    stage = bridge(cast(steps(delegate("slow"), delegate("next")), slow=lambda _: STALLS["stream"]), '[agent."*"]\ntime = "2s"')
+    stage = bridge(
+        cast(steps(delegate("slow"), delegate("next")), slow=lambda _: STALLS["stream"]), '[agent."*"]\ntime = "2s"'
+    )
     stage.claude()
     assert stage.agent("slow")["stopped_by"] == "agent.time"
     assert stage.agent("next")["stopped_by"] is None

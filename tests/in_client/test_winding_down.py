@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
@@ -54,6 +56,6 @@ def test_earlier_messages_never_change_so_the_prompt_cache_holds(play):
     for role in ("main", "w0"):
         bodies = [without_marks(request.body) for request in stage.api.of(role)]
         assert len(bodies) > 4
-        for earlier, later in zip(bodies, bodies[1:], strict=False):
+        for earlier, later in pairwise(bodies):
             assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
             assert later["tools"] == earlier["tools"]

@@ -203,7 +203,7 @@ def test_the_pool_gives_the_same_files_at_the_same_commit_as_the_client(play, op
     def view():
         stage.claude()
         stage.await_background()
-        return re.findall(r"^[0-9a-f]{40}$|^<. .*>$", stage.api.of("w")[-1].news, re.M)
+        return sorted(re.findall(r"^[0-9a-f]{40}$|^<. .*>$", stage.api.of("w")[-1].news, re.M))
 
     stage.user_policy("[worktree]\npool = 1")
     stage.pacer("install", *([] if stage.bridged else ["--hooks-only"]))

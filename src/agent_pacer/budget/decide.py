@@ -56,7 +56,7 @@ def admit_subagent(gauge: Gauge, phase: str, crowd: Crowd) -> str:
         return HOLD
     if phase in (NEW, OVERDUE) and crowd.progressing:  # those who have yet to report come first
         own = gauge.typical + (gauge.report if phase == NEW else 0)
-        if own + crowd.needs(gauge) > gauge.room:
+        if own + gauge.reserved + crowd.needs(gauge) > gauge.room:
             return HOLD
     return SEND if gauge.typical <= gauge.room else STOP
 

@@ -64,6 +64,10 @@ def for_person(limit: Limit, *, wound_down: bool = False) -> str:
     return f"{what} {name(limit)}, {_origin(limit)}. The work {work} incomplete. {_way_on(limit)}"
 
 
+def footer(verdict: str) -> str:
+    return f"\n\n{TAG} {verdict}"
+
+
 def spent(limit: Limit) -> str:
     return f"Nothing is left of {name(limit)}, {_origin(limit)}. {_way_on(limit)}"
 

@@ -10,7 +10,7 @@ _AUTHORS = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person") 
 
 
 def parse(question: Json) -> events.Event | None:
-    event = _classic(question) if question["kind"] == "classic" else _own(question, table(question, "e"))
+    event = hooks.parse(question["e"]) if question["kind"] == "classic" else _own(question, table(question, "e"))
     if event:
         event.bridged = True
     return event
@@ -20,20 +20,17 @@ def render(answer: events.Answer) -> Json:
     return {name: value for name, value in vars(answer).items() if value and name != "chores"}
 
 
-def _classic(question: Json) -> events.Event | None:
-    event = hooks.parse(question["e"])
-    if isinstance(event, events.Prompted):
-        event.billed = question.get("billed")
-        if (kind := question.get("origin") or "unclassified") != "unclassified":
-            event.author = _AUTHORS.get(kind, "machine")
-    return event
-
-
 def _own(question: Json, e: Json) -> events.Event | None:
     # Some events concern a new agent, and come from its parent.
     asker = e.get("parentAgentId") if question["kind"] in ("spawn", "isolate") else e.get("agentId")
     base = hooks.origin({**question["session"], "agent_id": asker, **({"cwd": e["from"]} if "from" in e else {})})
     match question["kind"]:
+        case "prompt":
+            event = hooks.prompted(text(e, "text"), base)
+            event.billed = question.get("billed")
+            if (origin := text(table(e, "origin"), "kind")) not in ("", "unclassified"):
+                event.author = _AUTHORS.get(origin, "machine")
+            return event
         case "step":
             effort = e.get("effort")
             level = effort if isinstance(effort, str) else None  # a number is not sent
@@ -73,7 +70,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
             return events.AgentEnded(**base, said=text(e, "answer"))
         case "state":
             return events.Waiting(**base, began=e["status"] == "waiting") if e["status"] != "idle" else None
-        case "compact" if e.get("trigger") != "manual":
+        case "compact":
             return events.Compacting(**base)
         case "tick":
             return events.Tick(**base)

@@ -17,7 +17,9 @@
     }
   }
   const used = ({ unit }) => ({ tokens: tokens(), seconds, agents })[unit];
-  globalThis.pacer = { left: () => Math.min(1, ...limits.map((one) => (one.calmUntil - used(one)) / one.size)) };
+  let refused = false;
+  const left = () => Math.min(refused ? 0 : 1, ...limits.map((one) => (one.calmUntil - used(one)) / one.size));
+  globalThis.pacer = { left };
 
   // Hook scripts cannot refuse a workflow agent, so they give each limit a refusal. The bridge needs none.
   // pacer learns of a refusal from the run's log.
@@ -25,10 +27,15 @@
     const start = globalThis[name];
     globalThis[name] = async (...given) => {
       const reached = limits.find((one) => one.refusal && used(one) >= one.stopsAt);
-      if (reached && !reached.logged) log(reached.refusal);
-      if (reached) { reached.logged = true; throw new Error(reached.refusal); }
-      agents += name === 'agent';
-      return start(...given);
+      if (reached && !refused) log(reached.refusal);
+      try {
+        if (reached) throw new Error(reached.refusal);
+        agents += name === 'agent';
+        return await start(...given);
+      } catch (error) {
+        refused ||= String(error.message).includes('[pacer] No new agent');
+        throw error;
+      }
     };
   }
 })

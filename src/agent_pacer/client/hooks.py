@@ -1,12 +1,15 @@
 """Command hooks' payloads and answers. Unknown events and fields are ignored."""
 
 import os
+import re
 
 from agent_pacer import events
 from agent_pacer.errors import MalformedEvent
 from agent_pacer.record import Json
 
 MAX_EVENT_BYTES = 64 * 1024 * 1024
+
+REPORTING_TOOLS = ("StructuredOutput", "SubagentHandback")
 
 _MACHINE_OPENINGS = (
     "<task-notification>",
@@ -61,7 +64,9 @@ def parse(payload: object) -> events.Event | None:
         case "PostToolUse" | "PostToolUseFailure":
             return _tool_finished(payload, base)
         case "UserPromptSubmit":
-            return _prompted(payload, base)
+            event = prompted(text(payload, "prompt"), base)
+            event.author = _AUTHORS.get(text(payload, "source"), event.author)
+            return event
         case "SubagentStart" if base["agent"] != events.MAIN:
             return events.AgentStarted(**base, type=text(payload, "agent_type"))
         case "SubagentStop" | "StopFailure":
@@ -90,6 +95,10 @@ def _batch(payload: Json, base: Json) -> events.BatchFinished:
         **base,
         calls=[text(call, "tool_use_id") for call in calls],
         delegations=[text(call, "tool_use_id") for call in calls if call.get("tool_name") == "Agent"],
+        reported=any(
+            call.get("tool_name") in REPORTING_TOOLS and "success" in str(call.get("tool_response", "success"))[:80]
+            for call in calls
+        ),
         writes=any(call.get("tool_name") not in _READ_ONLY_TOOLS for call in calls),
         written=sum(len(str(call.get("tool_input", ""))) for call in calls),
         model=text(payload, "model") or None,
@@ -111,18 +120,15 @@ def _tool_finished(payload: Json, base: Json) -> events.ToolFinished:
     )
 
 
-def _prompted(payload: Json, base: Json) -> events.Prompted:
-    import re
-
-    prompt = text(payload, "prompt")
+def prompted(prompt: str, base: Json) -> events.Prompted:
+    """With its author judged by its look."""
     by_look = "machine" if prompt.lstrip().startswith(_MACHINE_OPENINGS) else "person"
     delivered = []
     for notification in prompt.split("<task-notification>")[1:] if by_look == "machine" else ():
         header = notification.partition("<summary>")[0]  # what follows is the agent's own text
         delivered += re.findall(r"<(?:task-id|tool-use-id)>([^<]+)<", header)
         delivered += re.findall(r"resumeFromRunId: .(wf_[\w-]+)", notification)[-1:]
-    author = _AUTHORS.get(text(payload, "source"), by_look)
-    return events.Prompted(**base, text=prompt, author=author, delivered=delivered)
+    return events.Prompted(**base, text=prompt, author=by_look, delivered=delivered)
 
 
 def render(name: str, answer: events.Answer) -> Json:

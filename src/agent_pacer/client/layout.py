@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 
 from agent_pacer.record import Json
@@ -27,6 +28,10 @@ def client_pid() -> int:
     return int(pid) if pid.isdecimal() else 0
 
 
+def bridge_is_live() -> bool:
+    return os.environ.get("PACER_BRIDGE", "").partition(":")[0] == str(client_pid())
+
+
 def attended() -> bool:
     """Whether a person sits at this client, as against a headless run."""
     return not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
@@ -38,11 +43,13 @@ def parent_session() -> str | None:
     return session if session and pid != str(client_pid()) else None
 
 
-def mark_children(session: str) -> None:
-    """Lets a client that is started from this session's shell find its parent."""
+def mark_children(session: str) -> str:
+    """Lets a client that is started from this session's shell find its parent. The bridge sets what this returns."""
+    mark = f"{client_pid()}:{session}"
     if path := os.environ.get("CLAUDE_ENV_FILE"):
         with open(path, "a") as file:
-            file.write(f"export {PARENT_VARIABLE}={client_pid()}:{session}\n")
+            file.write(f"export {PARENT_VARIABLE}={mark}\n")
+    return mark
 
 
 def agent_transcript(lead_transcript: str, agent: str) -> str | None:
@@ -78,10 +85,8 @@ def agent_details(transcript: str) -> Json:
 
 def agent_worktree(folder: str) -> str | None:
     """The worktree that holds `folder`, if it is named as only an agent's is."""
-    if "worktrees" not in folder:
+    if "worktrees" not in folder:  # which spares most hook scripts the compiling of a pattern
         return None
-    import re
-
     name = r"agent-a[0-9a-f]{16}|wf_[0-9a-f]{8}-[0-9a-f]{3}-[0-9]+|pacer-[0-9a-f]{12}"
     found = re.match(rf"(.*[\\/]\.claude[\\/]worktrees[\\/](?:{name}))(?:[\\/]|$)", folder)
     return found[1] if found else None

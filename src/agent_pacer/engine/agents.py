@@ -40,7 +40,7 @@ def create(visit: Visit, id_: str, turn: Turn) -> Agent:
     now = time.time()
     agent = Agent(id=id_, session=visit.session.id, turn=turn.serial, type=MAIN, started=now, resumed=now, seen=now)
     if id_ == MAIN:
-        agent.transcript, agent.delivered = visit.event.transcript, True
+        agent.transcript, agent.delivered = visit.session.transcript, True
     else:
         agent.type, agent.parent = "unknown", MAIN
     agent.joined = turn.elapsed(now)
@@ -123,6 +123,5 @@ def record_stop(scene: Scene, key: str, verdict: str, *, announce: bool = True) 
 def publish_verdict(scene: Scene, topic: str, announcement: str | None) -> None:
     if announcement:
         scene.tell(PERSON, topic, announcement)
-    if not layout.attended():
-        scene.answer.footer = True
+    if not (layout.attended() or scene.bridged):
         scene.visit.memo.flag(memo.FOOTER, True)

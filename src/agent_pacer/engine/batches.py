@@ -26,7 +26,10 @@ def finished(scene: Scene, event: BatchFinished) -> None:
         efforts.police(scene)
     if agent.phase == decide.NEW:
         agent.phase = decide.WORKING
-    pacing.brief(scene, with_clock=True)
+    if event.reported and not (scene.is_lead or agent.stopped_by):
+        pacing.show_clock(scene)
+    else:
+        pacing.brief(scene, with_clock=True)
 
 
 def _close_delegations(scene: Scene, calls: list[str]) -> None:

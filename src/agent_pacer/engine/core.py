@@ -13,6 +13,7 @@ from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.memo import Memo
 
 _IMPATIENT_SECONDS = 0.05
+_SHOWING_NOTES = (events.BatchFinished, events.Prompted, events.AgentEnded, events.Tick)
 
 
 class Engine:
@@ -58,6 +59,10 @@ class Engine:
                 from agent_pacer.engine import failure
 
                 failure.tell_of_chore(answer, event, failure.describe(error, self.data_folder))
+        if answer.chores and answer.messages and not event.reaches_person and self._ledger:
+            from agent_pacer.engine import news
+
+            news.keep_for_person(self._ledger, event, answer.messages)
 
     def close(self) -> None:
         if self._ledger:
@@ -72,10 +77,8 @@ class Engine:
                 raise
             from agent_pacer.engine import failure
 
-            news = failure.replace_ledger(ledger, remembered)
-        answer = self._handle(event, remembered, ledger)
-        answer.messages += news
-        return answer
+            failure.replace_ledger(ledger, remembered)
+        return self._handle(event, remembered, ledger)
 
     def _recall(self, event: Event) -> tuple[Memo, Ledger]:
         if not self._memo or self._memo.session != event.session:
@@ -101,9 +104,7 @@ class Engine:
                     event=one, answer=answer, ledger=ledger, memo=remembered, session=session, said=self._said
                 )
                 _route(visit)
-            if isinstance(event, events.BatchFinished | events.Prompted | events.AgentEnded | events.Tick) and (
-                event.bridged or event.agent == MAIN
-            ):
+            if isinstance(event, _SHOWING_NOTES) and event.reaches_person:
                 answer.messages += [note.text for note in ledger.take_notes(event.session, PERSON)]
         self._unrecorded.clear()
         ledger.be_patient()

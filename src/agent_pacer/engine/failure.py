@@ -8,9 +8,11 @@ import traceback
 from agent_pacer import events, wording
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import layout
+from agent_pacer.engine.scene import PERSON
 from agent_pacer.errors import PacerError
 from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Note
 from agent_pacer.memo import Memo
 
 WAY_OUT = "To work without pacer, start Claude Code with PACER=off; a managed limit stays in force."
@@ -31,7 +33,7 @@ def answer(error: Exception, event: events.Event, memo: Memo | None) -> events.A
             result.messages.append(result.refusal.removeprefix(f"{TAG} "))
     elif not memo or memo.complaint != problem or isinstance(event, events.Prompted):
         result.messages.append(f"Work is not being recorded. {problem}")
-        if memo and (event.bridged or event.agent == events.MAIN):
+        if memo and event.reaches_person:
             memo.complaint = problem
             memo.save()
     return result
@@ -52,7 +54,8 @@ def describe(error: Exception, data_folder: str | None) -> str:
     if data_folder and (explained := database.explain(error, os.path.join(data_folder, database.FILE))):
         return explained
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or 'A file'} cannot be used ({error.strerror}). Check its permissions and its disk."
+        cure = "Check that it is writable, and that its disk has space."
+        return f"{error.filename or 'A file'} cannot be used ({error.strerror}). {cure}"
     summary = f"pacer failed ({type(error).__name__}: {wording.plain(str(error), 160)})."
     with contextlib.suppress(OSError):
         if data_folder:
@@ -64,15 +67,16 @@ def describe(error: Exception, data_folder: str | None) -> str:
     return summary
 
 
-def replace_ledger(ledger: Ledger, memo: Memo) -> list[str]:
+def replace_ledger(ledger: Ledger, memo: Memo) -> None:
     ledger.close()
     if not (aside := database.set_aside(ledger.path, ledger.inode)):
-        return []
+        return
     outcome = "Session, day and week counts begin again from zero." if ledger.is_empty() else "Its rows were recovered."
     news = f"The ledger was corrupt, and has been set aside as {aside}. {outcome}"
     memo.complaint = news
     memo.save()
-    return [news]
+    with ledger:
+        ledger.note(Note(session=memo.session, audience=PERSON, topic=aside, text=news))
 
 
 def _limited(event: events.Event, memo: Memo | None) -> bool:

@@ -1,13 +1,18 @@
 """Passing on to the lead what happened to its agents."""
 
+import contextlib
 import json
 import time
 
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import transcripts
 from agent_pacer.engine import agents
-from agent_pacer.engine.scene import LEAD, Scene
-from agent_pacer.ledger.rows import Agent
+from agent_pacer.engine.scene import LEAD, PERSON, Scene
+from agent_pacer.errors import PacerError
+from agent_pacer.events import Event
+from agent_pacer.ledger import database
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Agent, Note
 
 _FLUSHED_SECONDS = 0.15
 _MOST_NOTES = 40
@@ -28,6 +33,13 @@ def pass_on(scene: Scene) -> None:
         from agent_pacer.engine import isolation
 
         isolation.report(scene, isolated)
+
+
+def keep_for_person(ledger: Ledger, event: Event, messages: list[str]) -> None:
+    """The client shows no message from a subagent's hook, so the lead's next hook shows these."""
+    with contextlib.suppress(database.Error, PacerError), ledger:  # that hook tells of a failing ledger
+        for message in messages:
+            ledger.note(Note(session=event.session, audience=PERSON, topic=message, text=message))
 
 
 def _last_words(scene: Scene) -> str:

@@ -4,6 +4,7 @@ import time
 
 from agent_pacer import events
 from agent_pacer.budget import estimate, notices
+from agent_pacer.client import layout
 from agent_pacer.engine import agents, counting, efforts, meters, pacing
 from agent_pacer.engine.scene import Scene
 from agent_pacer.ledger import spend
@@ -41,6 +42,8 @@ def _requesting(scene: Scene, event: events.Requesting) -> None:
             renewed=time.time(),
         )
         scene.ledger.add(flight)
+        if scene.agent.id == events.MAIN and scene.turn.verdict and not layout.attended():
+            scene.answer.text = notices.footer(scene.turn.verdict)
 
 
 def _responded(scene: Scene, event: events.Responded) -> None:

@@ -39,7 +39,8 @@ def _create(event: events.Event, memo: Memo, ledger: Ledger) -> Session:
 
 def _attach(session: Session, event: events.Event, ledger: Ledger) -> Agent | None:
     """Notes which client has the session open, and returns the agent that started that client."""
-    session.client, session.bridged, session.transcript = layout.client_pid(), event.bridged, event.transcript
+    session.client, session.bridged = layout.client_pid(), event.bridged
+    session.transcript = event.transcript or session.transcript
     host = _host(session, ledger)
     session.host = host.serial if host else None
     return host

@@ -21,7 +21,7 @@ def handle(visit: Visit, event: events.SessionStarted | events.SessionEnded) -> 
         _ended(visit, event)
     else:
         session.ended, session.bill_offset = None, None
-        layout.mark_children(session.id)
+        visit.answer.parent = layout.mark_children(session.id)
         if event.continued:
             session.since = time.time()
         bill = lookups.bill(session.transcript) if event.continued else lookups.NOTHING

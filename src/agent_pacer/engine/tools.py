@@ -2,13 +2,13 @@
 
 from agent_pacer import clock, events
 from agent_pacer.budget import decide, notices
+from agent_pacer.client import hooks
 from agent_pacer.engine import agents, meters, pacing
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.ledger.rows import Call
 from agent_pacer.policy.rules import Limit
 from agent_pacer.record import Json
 
-_REPORTING_TOOLS = ("StructuredOutput", "SubagentHandback")
 _USUAL_TIMEOUT_MS = 120_000
 
 
@@ -29,7 +29,7 @@ def _starting(scene: Scene, event: events.ToolStarting) -> None:
     if agent.stopped_by and not scene.is_lead:
         pacing.refuse(scene)
         return
-    if event.tool in _REPORTING_TOOLS:
+    if event.tool in hooks.REPORTING_TOOLS:
         return
     if limit := meters.spent_tool_calls(scene, counting_open=True):
         scene.answer.refusal = f"{notices.TAG} Not run: nothing is left of {notices.name(limit)}."

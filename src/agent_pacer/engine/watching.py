@@ -28,7 +28,7 @@ def _add_footer(visit: Visit, text: str) -> None:
     if (lead := agents.find(visit)) and lead.id == events.MAIN:
         verdict = Scene(visit, lead).turn.verdict
         if verdict and verdict not in text:
-            visit.answer.text = f"{text}\n\n{notices.TAG} {verdict}"
+            visit.answer.text = text + notices.footer(verdict)
             visit.memo.complaint = verdict
             visit.memo.save()
 
@@ -40,7 +40,7 @@ def _tick(visit: Visit) -> None:
             flying.add(flight.agent)
             flight.renewed = time.time()
     running = visit.ledger.running_in_client(visit.session.client)
-    visit.answer.idle = not running
+    visit.answer.busy = bool(running)
     for agent in sorted(running, key=lambda agent: agent.id == events.MAIN):  # the lead last
         scene = Scene(visit, agent)
         if agent.serial in flying:
@@ -62,6 +62,8 @@ def _enforce(scene: Scene, deadline: meters.Deadline, *, in_flight: bool) -> Non
         # Stuck in a command of its own. Ending that now leaves it time for a closing request.
         stuck = agent.phase == decide.WORKING and not scene.others_running() and scene.turn.stopped_by != limit.key
         if stuck:
-            scene.answer.interruption = f"{notices.interrupted(limit)}\n{pacing.ask_for_report(scene, limit)}"
+            pacing.show_clock(scene)
+            told = (notices.interrupted(limit), pacing.ask_for_report(scene, limit), *scene.answer.context)
+            scene.answer.interruption = "\n".join(told)
             agents.record_stop(scene, limit.key, notices.for_person(limit))
             agent.end(scene.now)

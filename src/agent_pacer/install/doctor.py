@@ -1,5 +1,6 @@
 """Checks of the set-up. Each finding that is not fine comes with its cure."""
 
+import json
 import os
 import re
 import shutil
@@ -105,7 +106,7 @@ def _switches(project: Path) -> Iterator[Finding]:
             ask = "Ask your administrator for `pacer install --scope managed`."
             if keys.get("allowManagedHooksOnly") is True:
                 yield Finding(FAULT, f"allowManagedHooksOnly in {path} turns pacer off.", ask)
-            if keys.get("allowManagedModsOnly") is True:
+            if '"allowManagedModsOnly": true' in json.dumps(keys.get("pluginConfigs")):  # an option of a built-in
                 yield Finding(NOTE, f"allowManagedModsOnly in {path} turns the bridge off, leaving the scripts.", ask)
     found = settings.scopes(project)
     if (settings.variable(found, "PACER") or "").lower() == "off":

@@ -10,6 +10,7 @@ from agent_pacer.errors import PacerError
 FORMAT = 1
 FILE = "ledger.sqlite3"
 PATIENCE_SECONDS = 5.0
+Error = sqlite3.Error
 
 sqlite3.register_adapter(dict, json.dumps)
 sqlite3.register_adapter(list, json.dumps)

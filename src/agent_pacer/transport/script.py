@@ -6,7 +6,7 @@ import sys
 import zlib
 
 from agent_pacer import events
-from agent_pacer.client import hooks
+from agent_pacer.client import hooks, layout
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
 
@@ -38,6 +38,7 @@ def respond(engine: Engine, content: bytes, name: str, registration: str) -> eve
         return _unread(f"is malformed: {error}")
     if event is None:
         return events.Answer()
+    event.by_script, event.bridged = True, layout.bridge_is_live()
     if name != "WorktreeCreate":  # each registration must answer that one
         event.fingerprint, event.registration = f"{event.session} {len(content)} {zlib.crc32(content)}", registration
     answer = engine.handle(event)
