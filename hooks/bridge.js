@@ -9,9 +9,10 @@ let session, leadTurn, abortedTurn, status, starting, silencing
 let limited = false, awake = false, ticking = false, complained = false
 const strayTasks = []
 
-function failure($) {
-  if (live && !complained) $.ui.log(`${FAILED} ${limited ? 'A limit is in force, so work stops.' : 'Work goes on, unrecorded.'}`)
-  complained = true
+// Only a prompt or a request is worth a complaint, as the client ends the process before its own last events.
+function failure($, matters) {
+  if (matters && !complained) $.ui.log(`${FAILED} ${limited ? 'A limit is in force, so work stops.' : 'Work goes on, unrecorded.'}`)
+  complained ||= matters
   return { failed: true, refusal: limited ? `[pacer] Stopped, because a limit is in force. ${FAILED}` : undefined }
 }
 
@@ -20,7 +21,7 @@ async function ask($, kind, e, more) {
   if (!session || kind === 'prompt') session = { ...session, session_id: await $.session.id(), cwd: await $.session.cwd() }
   awake ||= kind !== 'tick'
   const answer = await exchange($, { kind, session, e, ...more }, () => live !== false)
-  if (!answer) return live === false ? {} : failure($)
+  if (!answer) return live === false ? {} : failure($, kind === 'prompt' || kind === 'step')
   limited = answer.limited ?? limited
   complained = false
   for (const message of answer.messages ?? []) $.ui.log(message)
@@ -100,7 +101,6 @@ export const register = (on) => {
   on('classic.SubagentStart', classic)
   on('classic.PostToolBatch', classic)
   on('classic.Stop', classic)
-  on('classic.SessionEnd', classic)
   on('turn.complete', async ($, e, next) => (await ask($, 'complete', e), next(e)))
   on('session.state', async ($, e, next) => (await ask($, 'state', e), next(e)))
 
@@ -114,7 +114,7 @@ export const register = (on) => {
     await ask($, 'stepped', e, { key, response, billed: await billed($) })
     return response
   }).catch(async function* ($, e, next) {
-    return yield* (next.called || !live || !limited ? next(e) : refuse(e, failure($).refusal))
+    return yield* (next.called || !live || !limited ? next(e) : refuse(e, failure($, true).refusal))
   })
   on('session.compact', async ($, e, next) => {
     const { refusal } = e.trigger === 'manual' ? {} : await ask($, 'compact', e)

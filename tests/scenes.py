@@ -12,13 +12,14 @@ from pathlib import Path
 import psutil
 import pytest
 
+from agent_pacer.install.doctor import OLDEST_WITH_BRIDGE
 from agent_pacer.rehearsal.script import Reply, delegate, search
 from agent_pacer.rehearsal.stage import Stage, bundled_client
 
 CLIENT = Path(os.environ.get("PACER_TEST_CLIENT") or bundled_client())
 with Stage(client=CLIENT) as _stage:
     VERSION = tuple(map(int, re.findall(r"\d+", _stage.run(CLIENT, "--version").stdout)[:3]))
-BRIDGE_LOADS = VERSION >= (2, 1, 292)
+BRIDGE_LOADS = VERSION >= OLDEST_WITH_BRIDGE
 ASKED = "Give your final report"
 CLOCK = re.compile(r"elapsed (\d+)s(?: / (\d+)s)?")
 

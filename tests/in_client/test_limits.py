@@ -34,7 +34,7 @@ def test_a_stubborn_lead_is_stopped_and_the_person_hears_why(play):
 
 def test_with_no_policy_nothing_is_limited(play):
     stage = play(cast(steps(crowd(1)), stubborn(50_000, most=5)))
-    assert stage.claude().result == "closing words"
+    assert stage.claude().shown.strip() == "closing words"
     assert len(stage.api.of("w0")) == 6
     assert stage.try_pacer("report", "--fail-if-stopped").returncode == 0
 

@@ -86,6 +86,17 @@ def test_sixteen_agents_at_once_leave_nothing(play, pool):
     assert stage.git("status", "--porcelain") == ""
 
 
+def test_a_merged_worktree_goes_unprompted_when_the_session_ends(play):
+    def merge(_):
+        return bash(f"git merge {listed(stage)[0]['branch']}")
+
+    work = steps([bash("echo new > billing.py"), bash("git commit -am new")])
+    stage = project(play, cast(steps(ISOLATED, merge), work))
+    stage.claude()
+    assert (stage.repo / "billing.py").read_text() == "new\n"
+    assert leftovers(stage) == ([], [])
+
+
 def test_files_that_were_merely_copied_in_are_not_rescued(play):
     stage = project(play, cast(steps(ISOLATED), steps(bash("cat .env"))))
     stage.write(".worktreeinclude", ".env\n")

@@ -55,8 +55,9 @@ def agent_wrote(scene: Scene) -> None:
 
 def report(scene: Scene, isolated: list[Agent]) -> None:
     """Tells the lead and the person where each agent's work is."""
+    in_use = {agent.worktree for agent in scene.ledger.running_in_client(scene.session.client)}
     for agent in isolated:
-        if agent.ended is not None:
+        if agent.worktree not in in_use:  # by the agent again, or by one that it started
             _later(scene.visit, "conclude", path=agent.worktree, agent=agent.id, who=scene.about(agent).who)
     if scene.rules.worktree["pool"]:
         _in_background(scene.visit)  # which empties the trash

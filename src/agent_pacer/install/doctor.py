@@ -21,7 +21,7 @@ from agent_pacer.policy import layers
 from agent_pacer.rehearsal.stage import Stage
 
 OK, NOTE, FAULT = "ok", "note", "FAULT"
-OLDEST_CLIENT, OLDEST_WITH_BRIDGE = (2, 1, 240), (2, 1, 292)
+OLDEST_CLIENT, OLDEST_WITH_BRIDGE = (2, 1, 240), (2, 1, 358)
 
 
 @dataclass

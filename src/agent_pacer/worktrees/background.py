@@ -7,10 +7,15 @@ import sys
 
 from agent_pacer.record import Json
 
+# It forks, because at exit the client ends every descendant of the bridge's process.
 _PROGRAM = """
-import json, os, sys
+import os, sys
+if os.name == "posix":
+    if os.fork():
+        os._exit(0)
+    os.nice(10)
+import json
 sys.path[:], arguments = json.loads(sys.argv[1])
-getattr(os, "nice", int)(10)
 from agent_pacer.worktrees.tidying import in_background
 in_background(*arguments)
 """
@@ -22,7 +27,7 @@ def start(
     path = [entry for entry in sys.path if os.path.isabs(entry)]
     given = json.dumps([path, [data_folder, project, policy, after, collecting]])
     nowhere = subprocess.DEVNULL
-    subprocess.Popen(
+    process = subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _PROGRAM, given],
         cwd=data_folder,
         stdin=nowhere,
@@ -30,3 +35,5 @@ def start(
         stderr=nowhere,
         start_new_session=True,
     )
+    if os.name == "posix":
+        process.wait()

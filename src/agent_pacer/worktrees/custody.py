@@ -80,7 +80,10 @@ def conclude(shelf: Shelf, path: Path, agent: str) -> tuple[str | None, list[str
         worktree, gate = shelf.load(path.name), Gate(shelf)
         if worktree is None or worktree.agent != agent:
             return None, []
-        if worktree.state != GONE and (worktree.made_by == "pacer" or not path.exists()):
+        # The client unlocks its own when it is done with one, and now and then fails to remove a clean one.
+        registration = shelf.repository.registration(path)
+        let_go = worktree.made_by == "pacer" or not (path.exists() and registration and registration.lock)
+        if worktree.state != GONE and let_go:
             gate.remove(worktree, released=True)
         if worktree.state != GONE:
             worktree.state = KEPT
