@@ -30,11 +30,8 @@ def run(bench: Bench) -> None:
         ask("inspect", {"agentId": "a", "path": str(stage.repo / ".claude/worktrees/agent-a0123456789abcdef")})
         rows, start = [], time.perf_counter()
         for number in range(1, AGENTS + 1):
-            agent = {"agentId": f"a{number}", "model": usage["model"], "effort": "medium"}
-            ask(
-                "spawned",
-                agent | {"subagentType": "pacer:skeptic"} if number == 1 else agent | {"subagentType": "fork"},
-            )
+            agent = {"agentId": f"a{number}", "model": usage["model"], "effort": "low"}
+            ask("spawned", agent | {"subagentType": "pacer:file-finder"})
             for step in range(STEPS):
                 ask("step", agent, key=f"{number}:{step}")
                 ask(

@@ -46,13 +46,12 @@ def per_request(bench: Bench) -> None:
     def command():
         return "Bash", {"command": "true"}
 
-    spend_only = "\n".join(line for line in EVERY_LIMIT.split("\n") if not line.startswith(("time", "tool_calls")))
     cases = {
         "A file search, by the lead": (_working(), EVERY_LIMIT),
         "The same, by 1 subagent, with text": (_working(agents=1, text="Looking."), EVERY_LIMIT),
         "The same, by 16 subagents": (_working(agents=16), EVERY_LIMIT),
         "A command": (_working(command), EVERY_LIMIT),
-        "A command, with no limit on time or tool calls": (_working(command), spend_only),
+        "A command, near a deadline": (_working(command), EVERY_LIMIT.replace("9h", "10min")),
     }
     setups = [setup for setup in SETUPS if bench.peer or setup != "peer"]
 

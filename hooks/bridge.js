@@ -111,7 +111,7 @@ export const register = (on) => {
     if (refusal) return yield* refuse(e, refusal)
     const stream = next({ ...e, model, effort })
     const response = yield* (text ? withFooter(stream, text) : stream)
-    await ask($, 'stepped', e, { key, response, billed: await billed($) })
+    ask($, 'stepped', e, { key, response, billed: await billed($) }) // not awaited: questions are taken in order
     return response
   }).catch(async function* ($, e, next) {
     return yield* (next.called || !live || !limited ? next(e) : refuse(e, failure($, true).refusal))
@@ -131,7 +131,7 @@ export const register = (on) => {
     return started
   })
 
-  on('tool.check', async ($, e, next) => {
+  on('tool.check', { tool: /^(Agent|SendMessage|Bash|PowerShell|Write|Edit|NotebookEdit|mcp__.*)$/ }, async ($, e, next) => {
     const { refusal } = e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
     return refusal ? { decision: 'deny', reason: refusal } : next(e)
   })

@@ -12,6 +12,7 @@ from agent_pacer.record import Record
 
 # Empty files that `hooks/run` looks for, to start Python only when there is something to do.
 SKIP_TOOLS = "pacer-skip-tools"
+WAITED = "pacer-waited"
 FOOTER = "pacer-footer"
 
 

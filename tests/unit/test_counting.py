@@ -58,7 +58,7 @@ def test_a_side_conversations_copy_counts_once(tmp_path):
 def test_a_placeholder_is_estimated_from_its_content_and_the_next_prompts_growth(tmp_path):
     hooks = Hooks(tmp_path)
     hooks.prompt()
-    hooks.append(row("a", 1, stop=None, content=[{"type": "text", "text": "x" * 8_000}]))
+    hooks.append(row("a", 1, stop=None, content=[{"type": "thinking", "thinking": "x" * 8_000}]))
     hooks.batch()
     assert 2_000 <= hooks.report()["output_tokens"] <= 4_000
     hooks.append(user_row() + row("b", 100, input_tokens=9_010))

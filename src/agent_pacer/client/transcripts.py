@@ -36,6 +36,8 @@ class Response(Record):
     said: str = ""
     digest: int = 0  # of its first block
     final: bool = False
+    opening: bool = False  # the conversation's first
+    thought: bool = False
     written: int = 0
     appended: int = 0  # characters that joined the conversation after it
     growth: int | None = None  # of the next request's prompt, in tokens
@@ -44,8 +46,10 @@ class Response(Record):
 
     @property
     def estimated_output(self) -> int:
+        # After the first response the client adds reminders that it does not always record.
+        growth = None if self.opening and not self.thought else self.growth
         guess = estimate.output_tokens(
-            written=self.written, tool_calls=len(self.calls), growth=self.growth, appended=self.appended
+            written=self.written, tool_calls=len(self.calls), growth=growth, appended=self.appended
         )
         return max(self.usage.output_tokens, guess)
 
@@ -64,7 +68,7 @@ class Reader:
         with open(self.path, "rb", buffering=1 << 18) as file:
             if self.cursor > os.fstat(file.fileno()).st_size:  # the file was replaced
                 self.cursor = 0
-            position = file.seek(self.cursor)
+            position = began = file.seek(self.cursor)
             inherited = False
             while line := file.readline(MAX_LINE_BYTES):
                 if line[-1] == 10:
@@ -81,6 +85,8 @@ class Reader:
                     if not inherited and (response := self._absorb(row, last, start)) is not last:
                         if last:
                             yield last
+                        elif response:
+                            response.opening = not began
                         last = response
                 elif inherited or not start:
                     inherited = line.startswith(b'{"type":"fork-context-ref"')
@@ -88,7 +94,7 @@ class Reader:
                     last.appended += _added_characters(self._row(line))
         if last:
             if not last.final:  # more of it, or the next prompt's size, may be on the way
-                self.cursor = last.offset
+                self.cursor = 0 if last.opening else last.offset
             yield last
 
     def _row(self, line: bytes) -> Json:
@@ -151,6 +157,8 @@ def _absorb(row: Json, last: Response | None, offset: int) -> Response | None:
             response.calls.append(_name(block.get("id")) or "")
         elif "text" in block:
             response.said += block["text"]
+        else:
+            response.thought = True
         if not response.final:
             response.written += len(block.get("text") or block.get("thinking") or str(block.get("input", "")))
     return response

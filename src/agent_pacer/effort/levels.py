@@ -1,6 +1,7 @@
 """The levels of effort, and what each model does with them."""
 
 import re
+from functools import cache
 
 from agent_pacer.record import Record
 
@@ -25,12 +26,14 @@ def rank(level: str) -> int:
     return LEVELS.index(level)
 
 
+@cache
 def canonical(model: str) -> str:
     """`claude-haiku-4-5` for any of its dated, Bedrock, Vertex and `[1m]` spellings."""
     found = re.search(r"claude-[a-z]+-\d+(?:-\d{1,2}(?!\d))?", model.lower())
     return found[0] if found else model
 
 
+@cache
 def traits(model: str) -> Traits:
     """As Claude Code 2.1.358 treats the model."""
     found = re.fullmatch(r"claude-([a-z]+)-(\d+)(?:-(\d+))?", canonical(model))

@@ -64,8 +64,9 @@ class Engine:
 
             news.keep_for_person(self._ledger, event, answer.messages)
 
-    def close(self) -> None:
-        if self._ledger:
+    def close(self, *, hastily: bool = False) -> None:
+        """`hastily` is for a process that is about to exit, and leaves tidying the ledger to a later one."""
+        if self._ledger and not (hastily and database.has_short_log(self._ledger.path)):
             self._ledger.close()
 
     def _handle_with_recovery(self, event: Event) -> Answer:

@@ -18,7 +18,7 @@ def handle(visit: Visit, event: events.AgentStarted | events.AgentEnded | events
             _ended(scene, event)
         elif event.began:
             scene.begin_waiting()
-            visit.memo.flag(memo.SKIP_TOOLS, False)  # the tool's end tells how long the wait was
+            visit.memo.flag(memo.WAITED, True)  # the tool's end tells how long the wait was
         elif scene.agent.ended is None or scene.others_running():
             scene.end_waiting()
 
@@ -36,6 +36,8 @@ def _started(scene: Scene, event: events.AgentStarted) -> None:
         agent.phase = decide.WORKING
     isolation.agent_started(scene, event.cwd)
     pacing.show_clock(scene)
+    if not scene.bridged:
+        pacing.watch_tools_if_near(scene)
 
 
 def _ended(scene: Scene, event: events.AgentEnded) -> None:

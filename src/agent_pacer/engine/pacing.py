@@ -1,12 +1,15 @@
 """What an agent is told before a request, and whether that request is sent."""
 
-from agent_pacer import clock
+from agent_pacer import clock, memo
 from agent_pacer.budget import decide, notices
 from agent_pacer.client import layout
 from agent_pacer.engine import agents, meters
 from agent_pacer.engine.meters import Deadline, Meter
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.policy.rules import Limit
+
+_NEAR_SECONDS = 20 * 60  # a command may take ten minutes, and the response that asks for it as long
+_NEAR_CALLS = 50
 
 
 def show_clock(scene: Scene) -> None:
@@ -25,6 +28,7 @@ def brief(scene: Scene, *, with_clock: bool) -> None:
         agent.phase = decide.ASKED
     warnings = _warn(scene, readings, deadlines)
     if not scene.bridged:
+        watch_tools_if_near(scene)
         gate(scene, readings)
         if scene.answer.refusal:
             return
@@ -35,6 +39,15 @@ def brief(scene: Scene, *, with_clock: bool) -> None:
 
         news.pass_on(scene)
     scene.answer.context += warnings
+
+
+def watch_tools_if_near(scene: Scene) -> None:
+    """Hook scripts start before each command only once one could pass a limit."""
+    calls_left = (one.amount - scene.agent.tool_calls for one in scene.own_limits if one.unit == "tool_calls")
+    if any(left < _NEAR_CALLS for left in calls_left) or any(
+        one.left < _NEAR_SECONDS for one in meters.deadlines(scene)
+    ):
+        scene.visit.memo.flag(memo.SKIP_TOOLS, False)
 
 
 def _warn(scene: Scene, readings: list[Meter], deadlines: list[Deadline]) -> list[str]:

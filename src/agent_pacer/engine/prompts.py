@@ -150,9 +150,9 @@ def _set_flags(scene: Scene, opening: Opening) -> None:
     remembered.begun = True
     limited = scene.rules.restrictive or any(scene.about(one).rules.restrictive for one in earlier)
     _remember(remembered, opening, limited=limited)
-    watches_tools = any(limit.unit in ("time", "tool_calls") for limit in scene.rules.every_limit)
-    remembered.flag(memo.SKIP_TOOLS, not (watches_tools or earlier or scene.bridged))
-    remembered.flag(memo.FOOTER, False)
+    remembered.flag(memo.SKIP_TOOLS, scene.turn.prompted and not (earlier or scene.bridged))
+    for name in (memo.FOOTER, memo.WAITED):
+        remembered.flag(name, False)
     if layout.attended() and scene.session.host:
         scene.answer.messages.append(
             f"This client counts against the turn that started it. Unset {layout.PARENT_VARIABLE} to part them."

@@ -2,7 +2,6 @@
 
 from agent_pacer import clock, events
 from agent_pacer.budget import decide, notices
-from agent_pacer.client import hooks
 from agent_pacer.engine import agents, meters, pacing
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.ledger.rows import Call
@@ -28,8 +27,6 @@ def _starting(scene: Scene, event: events.ToolStarting) -> None:
     agent.model = agent.model or event.model or None
     if agent.stopped_by and not scene.is_lead:
         pacing.refuse(scene)
-        return
-    if event.tool in hooks.REPORTING_TOOLS:
         return
     if limit := meters.spent_tool_calls(scene, counting_open=True):
         scene.answer.refusal = f"{notices.TAG} Not run: nothing is left of {notices.name(limit)}."

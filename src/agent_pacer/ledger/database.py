@@ -10,6 +10,7 @@ from agent_pacer.errors import PacerError
 FORMAT = 1
 FILE = "ledger.sqlite3"
 PATIENCE_SECONDS = 5.0
+_SHORT_LOG_BYTES = 400_000
 Error = sqlite3.Error
 
 sqlite3.register_adapter(dict, json.dumps)
@@ -32,6 +33,14 @@ def connect(path: str, patience: float) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+def has_short_log(path: str) -> bool:
+    """Closing folds the write-ahead log into the file, which waits for the disk. Opening rereads the log."""
+    try:
+        return os.path.getsize(f"{path}-wal") < _SHORT_LOG_BYTES
+    except OSError:
+        return False
 
 
 def is_corrupt(error: BaseException) -> bool:

@@ -14,7 +14,7 @@ from agent_pacer.errors import MalformedEvent
 def run(name: str, registration: str) -> None:
     engine = Engine()
     answer = respond(engine, sys.stdin.buffer.read(hooks.MAX_EVENT_BYTES + 1), name, registration)
-    engine.close()
+    engine.close(hastily=name in ("PostToolBatch", "PreToolUse"))
     output, complaint = "", answer.text if name == "SessionEnd" else None
     if name == "WorktreeCreate":  # which answers with a bare path
         output, complaint = (answer.worktree or {}).get("path", ""), answer.refusal

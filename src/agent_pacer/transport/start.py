@@ -1,5 +1,6 @@
 """Where `hooks/run` enters Python: `pacer-hook PROTOCOL REGISTRATION EVENT`, with `serve` for the bridge."""
 
+import gc
 import sys
 
 PROTOCOL = "1"  # between this package and the installed copy of `hooks/`
@@ -15,6 +16,7 @@ def main() -> None:
 
         server.serve()
     else:
+        gc.disable()  # this process ends before there is anything to collect
         from agent_pacer.transport import script
 
         script.run(name, registration)
