@@ -38,6 +38,13 @@ tool_calls = 900000
 max_effort = "high"
 models = ["haiku", "sonnet"]
 """
+# What the client itself charges for the default install's three hooks on each request, with no pacer behind them.
+HOLLOW_MODULE = """
+export const register = (on) => {
+  on('turn.step', async function* ($, e, next) { return yield* next(e) })
+  on('classic.PostToolBatch', async ($, e, next) => ({ ...(await next(e)), additionalContext: ['elapsed 0s'] }))
+}
+"""
 
 
 @dataclass
@@ -56,7 +63,7 @@ class Bench:
         return self.scratch / "clean" / "bin" / "python3"
 
     def stage(self, setup: str, script: Script, policy: str = EVERY_LIMIT) -> Stage:
-        """`setup` is none, floor, peer, bridge or scripts."""
+        """`setup` is none, floor, peer, hollow, bridge or scripts."""
         stage = Stage(script)
         stage.env["PATH"] = f"{self.clean_python.parent}:{stage.env['PATH']}"  # the peer's python3
         if setup in ("bridge", "scripts"):
@@ -64,6 +71,12 @@ class Bench:
             stage.pacer("install", *["--hooks-only"] * (setup == "scripts"))
         elif setup == "peer":
             shutil.copytree(self.peer, stage.home / ".claude/skills/peer")
+        elif setup == "hollow":
+            folder = stage.home / ".claude/skills/hollow"
+            hooks = {"PostToolBatch": [{"hooks": [{"type": "command", "command": "true"}]}]}
+            stage.write(folder / ".claude-plugin/plugin.json", '{"name": "hollow"}')
+            stage.write(folder / "hooks/hooks.json", json.dumps({"modules": ["./module.js"], "hooks": hooks}))
+            stage.write(folder / "hooks/module.js", HOLLOW_MODULE)
         elif setup == "floor":
             parser = stage.write(stage.root / "floor.py", "import json, sys\njson.load(sys.stdin)\n")
             hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": f"{self.clean_python} {parser}"}]}]}

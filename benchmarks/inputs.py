@@ -109,7 +109,7 @@ def copy_ledger(source: Path, target: Path, project: str) -> None:
 
 def transcript(size: int, chance: random.Random) -> bytes:
     """Responses of two rows each, with tool results of very unequal length between them."""
-    lines, length, stamp = [], 0, datetime.fromtimestamp(time.time() - 86_400, UTC).isoformat()
+    lines, length, stamp = [], 0, datetime.fromtimestamp(time.time() - 86_400, UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
     while length < size:
         id_ = f"{chance.getrandbits(96):024x}"
         usage = {
@@ -136,7 +136,9 @@ def transcript(size: int, chance: random.Random) -> bytes:
         result = {"type": "tool_result", "content": "a line of a file\n" * int(chance.lognormvariate(5, 1.2))}
         rows.append({"type": "user", "message": {"role": "user", "content": [result]}})
         lines += [
-            json.dumps({"parentUuid": id_, **row, "timestamp": stamp}, separators=(",", ":")) + "\n" for row in rows
+            json.dumps({"parentUuid": id_, **row, "timestamp": stamp, "version": "2.1.358"}, separators=(",", ":"))
+            + "\n"
+            for row in rows
         ]
         length += sum(map(len, lines[-3:]))
     return "".join(lines).encode()

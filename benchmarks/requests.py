@@ -13,7 +13,7 @@ from benchmarks import inputs
 from benchmarks.bench import EVERY_LIMIT, Bench, table
 
 STEPS = 60
-SETUPS = ("floor", "peer", "bridge", "scripts")
+SETUPS = ("floor", "peer", "hollow", "bridge", "scripts")
 
 
 def _working(tool=search, agents=0, text=""):

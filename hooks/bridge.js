@@ -131,7 +131,7 @@ export const register = (on) => {
     return started
   })
 
-  on('tool.check', { tool: /^(Agent|SendMessage|Bash|PowerShell|Write|Edit|NotebookEdit|mcp__.*)$/ }, async ($, e, next) => {
+  on('tool.check', { tool: ['Agent', 'SendMessage', 'Bash', 'PowerShell', 'Write', 'Edit', 'NotebookEdit'] }, async ($, e, next) => {
     const { refusal } = e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
     return refusal ? { decision: 'deny', reason: refusal } : next(e)
   })

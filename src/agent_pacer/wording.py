@@ -33,7 +33,8 @@ def size(count: int) -> str:
 
 
 def model(name: str | None) -> str:
-    return plain((name or "-").rpartition("claude-")[2], 24)
+    """Without its provider and its date."""
+    return plain((name or "-").rpartition("claude-")[2].partition("-20")[0].partition("@")[0], 24)
 
 
 def counted(count: float, noun: str) -> str:

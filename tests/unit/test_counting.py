@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from agent_pacer.client import transcripts
 from agent_pacer.prices import catalog, rates
-from agent_pacer.report import history
+from agent_pacer.report import archive, history
 from agent_pacer.usage import Usage
 from tests.unit.factories import Hooks, row, user_row
 
@@ -30,7 +30,7 @@ CASES = {
 
 
 def from_history(folder):
-    return history.read(history.find(folder), since=0, progress=int)
+    return history.History(archive.find(folder), session=None, since=0, progress=int)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -42,7 +42,7 @@ def test_each_response_counts_once_however_the_rows_arrive(tmp_path, case):
         hooks.append(piece)
         hooks.batch()
     assert (hooks.report()["output_tokens"], hooks.report()["exact"]) == (expected, True)
-    assert from_history(tmp_path).sessions[0]["output_tokens"] == expected
+    assert from_history(tmp_path).sessions()[0]["output_tokens"] == expected
 
 
 def test_a_side_conversations_copy_counts_once(tmp_path):
@@ -52,7 +52,7 @@ def test_a_side_conversations_copy_counts_once(tmp_path):
     hooks.append(row("a", request="another") + row("b"), agent="side")
     hooks.batch()
     hooks.batch(agent_id="side")
-    assert hooks.report()["output_tokens"] == from_history(tmp_path).sessions[0]["output_tokens"] == 200
+    assert hooks.report()["output_tokens"] == from_history(tmp_path).sessions()[0]["output_tokens"] == 200
 
 
 def test_a_placeholder_is_estimated_from_its_content_and_the_next_prompts_growth(tmp_path):
@@ -64,7 +64,7 @@ def test_a_placeholder_is_estimated_from_its_content_and_the_next_prompts_growth
     hooks.append(user_row() + row("b", 100, input_tokens=9_010))
     hooks.batch()
     assert (hooks.report()["output_tokens"], hooks.report()["exact"]) == (pytest.approx(9_100, abs=10), False)
-    (session,) = from_history(tmp_path).sessions
+    (session,) = from_history(tmp_path).sessions()
     assert (session["output_tokens"], session["unrecorded_output_tokens"]) == (101, pytest.approx(9_000, abs=10))
 
 
@@ -98,7 +98,7 @@ def test_no_damaged_row_hides_the_rows_around_it(tmp_path, damage, noise):
     (tmp_path / "s.jsonl").write_bytes(
         (row("first") + json.dumps(damaged) + "\n").encode() + noise + b"\n" + row("last").encode()
     )
-    assert from_history(tmp_path).sessions[0]["output_tokens"] >= 200
+    assert from_history(tmp_path).sessions()[0]["output_tokens"] >= 200
 
 
 def dollars(model, **counts):

@@ -1,3 +1,4 @@
+import gc
 import json
 import sqlite3
 import sys
@@ -11,7 +12,7 @@ from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.queries import GROUPINGS
 from agent_pacer.policy import amounts
-from agent_pacer.report.sources import FromLedger, FromTranscripts, Source
+from agent_pacer.report.sources import FromLedger, Source
 
 STOPPED_STATUS = 3
 _LISTED_SESSIONS = 20
@@ -76,16 +77,17 @@ def _from_ledger(session: str | None, since: float) -> Source:
 
 
 def _from_transcripts(path: Path, session: str | None, since: float) -> Source:
-    from agent_pacer.report import history
+    gc.disable()  # reading makes many objects and no cycles, and collecting would take a fifth of the time
+    from agent_pacer.report import archive, history
 
-    files = history.find(path)
-    size = sum(file.lstat().st_size for file in files)
+    files = archive.find(path)
+    size = sum(file.size for file in files)
     with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        found = history.read(files, since=since, progress=bar.update)
+        found = history.History(files, session=session, since=since, progress=bar.update)
     if found.skipped:
         click.echo(f"Skipped all or part of {wording.counted(len(found.skipped), 'file')}:", err=True)
         click.echo("\n".join(f"  {wording.plain(line, 500)}" for line in found.skipped), err=True)
-    return FromTranscripts(found.sessions, found.slices, session)
+    return found
 
 
 def _write_csv(source: Source, by: str | None) -> None:

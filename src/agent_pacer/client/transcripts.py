@@ -65,7 +65,7 @@ class Reader:
 
     def __iter__(self) -> Iterator[Response]:
         last: Response | None = None
-        with open(self.path, "rb", buffering=1 << 18) as file:
+        with open(self.path, "rb", buffering=1 << 16) as file:
             if self.cursor > os.fstat(file.fileno()).st_size:  # the file was replaced
                 self.cursor = 0
             position = began = file.seek(self.cursor)

@@ -17,16 +17,19 @@ UNPRICED: Json = {
 
 
 def cost(usage: Usage, rates: Json) -> float:
-    counts = {
-        "input": usage.input_tokens,
-        "output": usage.output_tokens,
-        "cache_read": usage.cache_read_tokens,
-        "cache_write": max(0, usage.cache_write_tokens - usage.hour_cache_write_tokens),
-        "hour_cache_write": usage.hour_cache_write_tokens,
-        "web_search": usage.web_searches,
-    }
-    prompt, total = usage.prompt_tokens, 0.0
-    for kind, count in counts.items():
-        if count:
-            total += count * next(rate for above, rate in reversed(rates[kind]) if prompt > above or not above)
+    prompt, hour = usage.prompt_tokens, usage.hour_cache_write_tokens
+    counts = (
+        ("input", usage.input_tokens),
+        ("output", usage.output_tokens),
+        ("cache_read", usage.cache_read_tokens),
+        ("cache_write", max(0, usage.cache_write_tokens - hour)),
+        ("hour_cache_write", hour),
+        ("web_search", usage.web_searches),
+    )
+    total = 0.0
+    for kind, count in counts:
+        for above, rate in reversed(rates[kind]) if count else ():
+            if prompt > above or not above:
+                total += count * rate
+                break
     return total / 1_000_000

@@ -4,210 +4,139 @@ Counts are as recorded. What a placeholder hides is estimated beside them, never
 """
 
 import os
-import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable
 from typing import NamedTuple
 
-from pydantic_core import from_json
-
 from agent_pacer import wording
-from agent_pacer.client import layout, transcripts
+from agent_pacer.client import transcripts
 from agent_pacer.client.transcripts import Owner
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
-from agent_pacer.ledger.spend import SUMS, local_day
-from agent_pacer.prices import catalog, rates
+from agent_pacer.ledger.spend import SUMS
 from agent_pacer.record import Json
-from agent_pacer.report import shape
-from agent_pacer.usage import Usage
+from agent_pacer.report import archive, shape
+from agent_pacer.report.archive import Entry, Group
 
-_PARALLEL_BYTES = 20 * 1024 * 1024
-_WORKERS = 2  # each is another interpreter's memory
-
-
-class Entry(NamedTuple):
-    id: str
-    request: str
-    digest: int
-    at: float
-    group: tuple[str, str, str | None]  # day, model and effort
-    sums: tuple[float, ...]  # in the order of SUMS, then the unrecorded output
+_COLUMNS = ("day", "model", "effort", *SUMS, "unrecorded")
 
 
-@dataclass
-class Reading:
-    entries: list[Entry] = field(default_factory=list)
-    cwd: str = ""
-    fault: str | None = None
-    skipped_lines: int = 0
+class Conversation(NamedTuple):
+    """What one file adds."""
+
+    agent: str
+    details: Json
+    started: float
+    ended: float
+    last: Group
+    slices: list[Json]
 
 
-@dataclass
 class History:
-    sessions: list[Json] = field(default_factory=list)
-    slices: list[Json] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
+    """A `sources.Source`."""
+
+    def __init__(
+        self, files: list[archive.File], *, session: str | None, since: float, progress: Callable[[int], object]
+    ) -> None:
+        self.skipped: list[str] = []
+        self._sessions: dict[str, list[Conversation]] = defaultdict(list)
+        self._projects: dict[str, str] = {}
+        counted = _Counted()
+        for file, reading in zip(files, archive.read_all(files), strict=True):
+            progress(file.size)
+            if reading.fault:
+                self.skipped.append(f"{file.path}: {reading.fault}")
+            entries = [entry for entry in reading.entries if counted.is_new(entry, file.owner) and entry[3] >= since]
+            if entries and file.owner[0].startswith(session or ""):
+                self._add(file, reading, entries)
+        if session and not self._sessions:
+            raise PacerError(f"No session in those transcripts begins with {wording.plain(session)}.")
+
+    def sessions(self, most: int | None = None) -> list[Json]:
+        newest = sorted(self._sessions, key=lambda id_: -max(one.ended for one in self._sessions[id_]))
+        return [_session(id_, self._projects[id_], self._sessions[id_]) for id_ in newest[:most]]
+
+    def latest(self) -> list[Json]:
+        return self.sessions(1)
+
+    def summary(self, by: str) -> list[Json]:
+        return shape.summary((part for own in self._sessions.values() for one in own for part in one.slices), by, by)
+
+    def spending(self, session: str) -> list[Json]:
+        return []  # single requests are not kept, so the page draws each agent's total at its end
+
+    def cut_short(self) -> bool:
+        return False  # a transcript does not say
+
+    def _add(self, file: archive.File, reading: archive.Reading, entries: list[Entry]) -> None:
+        session, agent = file.owner
+        if session not in self._projects:
+            self._projects[session] = wording.plain(reading.cwd or os.path.dirname(file.path), 400)
+        details = reading.details or {}
+        type_ = MAIN if agent == MAIN else details.get("type", "unknown")
+        groups, moments = defaultdict(list), []
+        for _, _, _, at, group, sums in entries:
+            groups[group].append(sums)
+            moments.append(at)
+        slices = [
+            dict(
+                zip(_COLUMNS, (*group, *map(sum, zip(*rows, strict=True))), strict=True),
+                type=type_,
+                project=self._projects[session],
+            )
+            for group, rows in groups.items()
+        ]
+        self._sessions[session].append(Conversation(agent, details, min(moments), max(moments), entries[-1][4], slices))
 
 
-def find(path: Path) -> list[Path]:
-    """Oldest first, so that a response belongs to the conversation that made it and not to a copy."""
-    if not path.exists():
-        raise PacerError(
-            f"{path} does not exist. Claude Code's transcripts are in {Path(layout.config_folder(), 'projects')}."
-        )
-    found = [path, *path.with_suffix("").glob("subagents/**/*.jsonl")] if path.is_file() else path.rglob("*.jsonl")
-    files = [file for file in found if file.name != "journal.jsonl"]
-    return sorted(files, key=lambda file: (_owner(file)[1] != MAIN, file.lstat().st_mtime, file))
+class _Counted:
+    """The responses seen so far, in every file."""
 
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[str, Owner, int]] = {}  # each message id's request, owner and digest
+        self._later: dict[str, set[str]] = {}  # the other requests of an id that a gateway reuses
 
-def read(files: list[Path], *, since: float, progress: Callable[[int], object]) -> History:
-    history = History()
-    counted: dict[str, tuple[str, Owner, int]] = {}  # each message id's first request, owner and digest
-    repeats: set[tuple[str, str]] = set()
-    reused: set[str] = set()
-    agents: dict[str, list[Json]] = defaultdict(list)
-    projects: dict[str, str] = {}
-
-    def is_new(entry: Entry, owner: Owner) -> bool:
-        first = counted.get(entry.id)
-        if first is None:
-            counted[entry.id] = (entry.request, owner, entry.digest)
+    def is_new(self, entry: Entry, owner: Owner) -> bool:
+        id_, request, digest = entry[:3]
+        if id_ not in self._first:
+            self._first[id_] = (request, owner, digest)
             return True
-        namesakes = [(first[1], first[2])] * (2 if entry.id in reused else 1)
-        if (
-            entry.request == first[0]
-            or (entry.id, entry.request) in repeats
-            or transcripts.is_copy(entry.digest, owner, namesakes)
-        ):
+        later = self._later.get(id_, ())
+        if request == self._first[id_][0] or request in later:
             return False
-        repeats.add((entry.id, entry.request))
-        reused.add(entry.id)
+        if not later and transcripts.is_copy(digest, owner, [self._first[id_][1:]]):
+            return False
+        self._later.setdefault(id_, set()).add(request)
         return True
 
-    for path, reading in zip(files, _read_all(files), strict=True):
-        session, agent = owner = _owner(path)
-        progress(path.lstat().st_size)
-        if reading.fault or reading.skipped_lines:
-            history.skipped.append(
-                f"{path}: {reading.fault or wording.counted(reading.skipped_lines, 'unreadable line')}"
-            )
-        entries = [entry for entry in reading.entries if is_new(entry, owner) and entry.at >= since]
-        if entries:
-            project = projects.setdefault(session, wording.plain(reading.cwd, 400) or path.parent.name)
-            details = layout.agent_details(str(path)) if agent != MAIN else {"type": MAIN}
-            slices = _slices(entries, {"session": session, "project": project, "type": details.get("type", "unknown")})
-            history.slices += slices
-            agents[session].append(_agent(agent, details, entries, slices))
-    by_session = shape.split(history.slices, "session")
-    history.sessions = [_session(id_, projects[id_], own, by_session[id_]) for id_, own in agents.items()]
-    history.sessions.sort(key=lambda session: -max(agent["ended"] for agent in session["agents"]))
-    return history
 
-
-def _read_all(files: list[Path]) -> Iterator[Reading]:
-    if len(files) < 2 or sum(file.lstat().st_size for file in files) < _PARALLEL_BYTES or (os.cpu_count() or 1) < 2:
-        yield from map(_read_file, files)
-        return
-    with ProcessPoolExecutor(_WORKERS) as pool:
-        yield from pool.map(_read_file, files, chunksize=max(1, min(16, len(files) // 32)))
-
-
-def _read_file(path: Path) -> Reading:
-    reading, reader = Reading(), transcripts.Reader(str(path), loads=from_json)
-    best: dict[tuple[str, str], Entry] = {}
-    try:
-        if not path.is_file():
-            return Reading(fault="not a readable file")
-        for response in reader:
-            reading.cwd = reading.cwd or response.cwd
-            hidden = 0 if response.final else response.estimated_output - response.usage.output_tokens
-            entry = _entry(response, response.id, response.usage, hidden)
-            earlier = best.get((entry.id, entry.request))
-            if earlier is None or entry.sums[1] > earlier.sums[1]:
-                best[entry.id, entry.request] = entry
-            for index, usage in enumerate(response.advice):
-                best[f"{index} {entry.id}", entry.request] = _entry(response, f"{index} {entry.id}", usage, 0)
-        if not best and not reader.skipped_lines and not transcripts.looks_like_one(str(path)):
-            reading.fault = "not a transcript"
-    except OSError as error:
-        return Reading(fault=error.strerror)
-    reading.entries, reading.skipped_lines = list(best.values()), reader.skipped_lines
-    return reading
-
-
-def _entry(response: transcripts.Response, id_: str, usage: Usage, hidden: int) -> Entry:
-    day = _day(response.at // 900)
-    known = _rates(usage.model, usage.fast, day)
-    counts = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
-    sums = (*counts, rates.cost(usage, known), 1, not response.final, not known["priced"], hidden)
-    return Entry(id_, response.request, response.digest, response.at, (day, usage.model, response.effort), sums)
-
-
-@cache
-def _day(quarter_hour: float) -> str:
-    return local_day(quarter_hour * 900)
-
-
-@cache
-def _rates(model: str, fast: bool, day: str) -> Json:
-    return catalog.look_up(model, fast=fast, at=time.mktime(time.strptime(f"{day} 12", "%Y-%m-%d %H")))
-
-
-def _owner(path: Path) -> Owner:
-    if "subagents" in path.parts[1:-1]:
-        depth = path.parts[::-1].index("subagents")
-        return path.parents[depth].name, path.stem.removeprefix("agent-")
-    return path.stem, MAIN
-
-
-def _slices(entries: list[Entry], keys: Json) -> list[Json]:
-    groups = defaultdict(list)
-    for entry in entries:
-        groups[entry.group].append(entry.sums)
-    return [
-        keys
-        | dict(zip(("day", "model", "effort"), group, strict=True))
-        | dict(zip((*SUMS, "unrecorded"), map(sum, zip(*sums, strict=True)), strict=True))
-        for group, sums in groups.items()
-    ]
-
-
-def _agent(id_: str, details: Json, entries: list[Entry], slices: list[Json]) -> Json:
-    started, ended = min(entry.at for entry in entries), max(entry.at for entry in entries)
-    _, model, level = entries[-1].group
+def _agent(one: Conversation) -> Json:
+    _, model, level = one.last
     return {
-        "id": id_,
-        "type": wording.plain(details.get("type", "unknown")),
-        "description": wording.plain(details.get("description", "")),
-        "parent": None if id_ == MAIN else details.get("parent", MAIN),
+        "id": one.agent,
+        "type": wording.plain(one.slices[0]["type"]),
+        "description": wording.plain(one.details.get("description", "")),
+        "parent": None if one.agent == MAIN else one.details.get("parent", MAIN),
         "turn": None,
-        "workflow": details.get("run"),
+        "workflow": one.details.get("run"),
         "model": model,
         "effort": shape.effort(level),
-        **shape.figures(slices),
-        "started": started,
-        "ended": ended,
-        "seconds": round(ended - started, 3),
+        **shape.figures(one.slices),
+        "started": one.started,
+        "ended": one.ended,
+        "seconds": round(one.ended - one.started, 3),
         "stopped_by": None,
         "wound_down_by": None,
     }
 
 
-def _session(id_: str, project: str, agents: list[Json], slices: list[Json]) -> Json:
+def _session(id_: str, project: str, conversations: list[Conversation]) -> Json:
     return {
         "id": id_,
         "project": project,
-        "started": min(agent["started"] for agent in agents),
-        "transport": None,
-        "started_by": None,
-        "stopped_by": None,
-        "wound_down_by": None,
-        **shape.figures(slices),
+        "started": min(one.started for one in conversations),
+        **dict.fromkeys(("transport", "started_by", "stopped_by", "wound_down_by")),
+        **shape.figures(part for one in conversations for part in one.slices),
         "turns": [],
-        "agents": sorted(agents, key=lambda agent: (agent["id"] != MAIN, agent["started"])),
+        "agents": [_agent(one) for one in sorted(conversations, key=lambda one: (one.agent != MAIN, one.started))],
     }

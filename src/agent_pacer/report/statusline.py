@@ -18,6 +18,7 @@ def print_line() -> None:
     except (sqlite3.Error, OSError, PacerError):
         line = "the ledger cannot be read; run `pacer doctor`"
     sys.stdout.buffer.write(f"pacer: {line or 'no turn yet'}\n".encode())
+    sys.stdout.flush()
 
 
 def _session_given() -> str | None:

@@ -1,0 +1,122 @@
+"""Finding transcripts on disk, and boiling each down to priced entries."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic_core import from_json
+
+from agent_pacer import wording
+from agent_pacer.client import layout, transcripts
+from agent_pacer.client.transcripts import Owner, Response
+from agent_pacer.errors import PacerError
+from agent_pacer.events import MAIN
+from agent_pacer.ledger.spend import local_day
+from agent_pacer.prices import catalog, rates
+from agent_pacer.record import Json
+from agent_pacer.usage import Usage
+
+_PARALLEL_BYTES = 20 * 1024 * 1024
+_WORKERS = 2  # each is another interpreter's memory
+
+Group = tuple[str, str, str | None]  # day, model and effort
+# Message id, request id, digest, time, group, and the ledger's SUMS followed by the unrecorded output.
+# A plain tuple, as there are very many, and they cross between processes.
+Entry = tuple[str, str, int, float, Group, tuple[float, ...]]
+
+
+class File(NamedTuple):
+    path: str
+    owner: Owner
+    size: int
+    modified: float
+
+
+class Reading(NamedTuple):
+    entries: list[Entry]
+    fault: str | None = None  # why all or part of the file was skipped
+    cwd: str = ""
+    details: Json | None = None
+
+
+def find(path: Path) -> list[File]:
+    """Leads first and oldest first, so that a response belongs to the conversation that made it, not to a copy."""
+    if not path.exists():
+        usual = Path(layout.config_folder(), "projects")
+        raise PacerError(f"{path} does not exist. Claude Code's transcripts are in {usual}.")
+    root = str(path.absolute())
+    paths = [root, *_under(root.removesuffix(".jsonl"))] if path.is_file() else _under(root)
+    files = [File(one, _owner(one), (status := os.lstat(one)).st_size, status.st_mtime) for one in paths]
+    return sorted(files, key=lambda file: (file.owner[1] != MAIN, file.modified, file.path))
+
+
+def read_all(files: list[File]) -> Iterator[Reading]:
+    paths = [file.path for file in files]
+    if len(files) < 2 or sum(file.size for file in files) < _PARALLEL_BYTES:
+        yield from map(_read, paths)
+        return
+    with ProcessPoolExecutor(_WORKERS) as pool:
+        yield from pool.map(_read, paths, chunksize=max(1, min(64, len(files) // 64)))
+
+
+def _under(root: str) -> list[str]:
+    """With the folders that cannot be listed, so that they are named as skipped."""
+    errors: list[OSError] = []
+    found = [
+        f"{folder}{os.sep}{name}"
+        for folder, _, names in os.walk(root, onerror=errors.append)
+        for name in names
+        if name.endswith(".jsonl") and name != "journal.jsonl"
+    ]
+    return found + [error.filename for error in errors if isinstance(error, PermissionError)]
+
+
+def _owner(path: str) -> Owner:
+    session, within, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
+    name = os.path.basename(path).removesuffix(".jsonl")
+    return (os.path.basename(session), name.removeprefix("agent-")) if within else (name, MAIN)
+
+
+def _read(path: str) -> Reading:
+    reader, cwd = transcripts.Reader(path, loads=from_json), ""
+    best: dict[tuple[str, str], Entry] = {}
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            return Reading([], "not a readable file")
+        for response in reader:
+            cwd, key = cwd or response.cwd, (response.id, response.request)
+            hidden = 0 if response.final else response.estimated_output - response.usage.output_tokens
+            if key not in best or response.usage.output_tokens > best[key][5][1]:
+                best[key] = _entry(response, response.id, response.usage, hidden)
+            for index, usage in enumerate(response.advice):
+                best[f"{index} {response.id}", response.request] = _entry(response, f"{index} {response.id}", usage, 0)
+        if not best and not transcripts.looks_like_one(path):
+            return Reading([], "not a transcript")
+    except OSError as error:
+        return Reading([], error.strerror)
+    fault = wording.counted(reader.skipped_lines, "unreadable line") if reader.skipped_lines else None
+    return Reading(list(best.values()), fault, cwd, layout.agent_details(path))
+
+
+def _entry(response: Response, id_: str, usage: Usage, hidden: int) -> Entry:
+    group, known = _group(response.at // 900, usage.model, response.effort, usage.fast)
+    counts = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+    sums = (*counts, rates.cost(usage, known), 1, not response.final, not known["priced"], hidden)
+    return id_, response.request, response.digest, response.at, group, sums
+
+
+@cache
+def _group(quarter_hour: float, model: str, effort: str | None, fast: bool) -> tuple[Group, Json]:
+    day = local_day(quarter_hour * 900)
+    return (day, model, effort), _rates(model, fast, day)
+
+
+@cache
+def _rates(model: str, fast: bool, day: str) -> Json:
+    year, month, number = map(int, day.split("-"))
+    return catalog.look_up(model, fast=fast, at=time.mktime((year, month, number, 12, 0, 0, 0, 0, -1)))
