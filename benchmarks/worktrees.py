@@ -74,5 +74,6 @@ def run(bench: Bench) -> None:
     protected = {"native": ("none", 0), "bridge": ("bridge", 0), "scripts": ("scripts", 0)}
     pooled = {"bridge, pool": ("bridge", 1), "scripts, pool": ("scripts", 1)}
     rows = _compare(bench, protected | pooled, ignored=0, included=False)
-    rows += _compare(bench, protected, ignored=50_000, included=True)
+    for included in (False, True):
+        rows += _compare(bench, protected, ignored=50_000, included=included)
     table(["Ignored files", "Set-up", "Start, s", "Times faster", "Life, s", "Ratio"], rows)

@@ -193,6 +193,7 @@ def dying(step):
         return step(*arguments, **options)
     return run
 
+pool._GIT_CLOCK_SECONDS = 0
 repository.run, os.replace, os.rename = map(dying, (repository.run, os.replace, os.rename))
 shelf, policy = Shelf(data, project), {"pool": 1, "setup": [], "teardown": []}
 list(tidying.collect(shelf))

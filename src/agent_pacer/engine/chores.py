@@ -31,6 +31,10 @@ class Chores:
             if policy["pool"]:
                 background.start(self._memo.data_folder, str(shelf.repository.root), policy=policy)
 
+    def refill(self, policy: Json) -> None:
+        """Being a chore, it also loads git's library into the warm process before an agent waits for that."""
+        background.start(self._memo.data_folder, self._memo.project, policy=policy)
+
     def adopt(self, path: str, agent: str, session: str, policy: Json) -> None:
         problems = custody.adopt(
             *self._at(path), agent=agent, session=session, client=layout.client_pid(), policy=policy

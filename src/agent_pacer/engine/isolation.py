@@ -72,7 +72,7 @@ def keep_pool(scene: Scene) -> None:
     if policy["pool"] and not scene.bridged and not settings.value(settings.scopes(project), "hooks", "WorktreeCreate"):
         scene.answer.messages.append("worktree.pool needs the bridge, or `pacer install --hooks-only` run from here.")
     elif policy["pool"] or (os.path.isdir(folder) and any(name.startswith("pacer-") for name in os.listdir(folder))):
-        _in_background(scene.visit, policy=policy)
+        _later(scene.visit, "refill", policy=policy)
 
 
 def tidy(visit: Visit) -> None:
@@ -84,7 +84,7 @@ def _later(visit: Visit, name: str, **arguments: object) -> None:
     visit.answer.chores.append(Chore(name=name, arguments=arguments))
 
 
-def _in_background(visit: Visit, *, policy: Json | None = None, after: int = 0, collecting: bool = False) -> None:
+def _in_background(visit: Visit, *, after: int = 0, collecting: bool = False) -> None:
     from agent_pacer.worktrees import background
 
-    background.start(visit.memo.data_folder, visit.memo.project, policy=policy, after=after, collecting=collecting)
+    background.start(visit.memo.data_folder, visit.memo.project, after=after, collecting=collecting)

@@ -8,12 +8,14 @@ import sys
 from agent_pacer.record import Json
 
 # It forks, because at exit the client ends every descendant of the bridge's process.
+# It sleeps, so that the agent that caused it gets going first.
 _PROGRAM = """
-import os, sys
+import os, sys, time
 if os.name == "posix":
     if os.fork():
         os._exit(0)
     os.nice(10)
+time.sleep(0.3)
 import json
 sys.path[:], arguments = json.loads(sys.argv[1])
 from agent_pacer.worktrees.tidying import in_background

@@ -15,6 +15,8 @@ from agent_pacer.worktrees.creation import Recipe
 from agent_pacer.worktrees.gate import SPARE_LOCK, Gate
 from agent_pacer.worktrees.records import BUILDING, LIVE, SPARE, Shelf, Worktree
 
+_GIT_CLOCK_SECONDS = 1.0
+
 
 def provide(shelf: Shelf, name: str, folder: Path, policy: Json, client: int) -> Json:
     """A worktree for the agent that the client knows by `name`. Raises Irreproducible."""
@@ -44,7 +46,7 @@ def fill(shelf: Shelf, policy: Json) -> None:
             drain(shelf, keeping=current[: policy["pool"]])
             if len(current) >= policy["pool"]:
                 return
-            _build(shelf, made_from, SPARE, 0)
+            _settle_index(shelf, _build(shelf, made_from, SPARE, 0))
             if made_from.digest(shelf.repository.root) != digest:  # setup changes what it is made from
                 return
 
@@ -91,6 +93,14 @@ def _build(shelf: Shelf, made_from: Recipe, state: str, holder: int) -> Worktree
         worktree.state, worktree.holder, worktree.held_since = state, holder, time.time()
         shelf.save(worktree)
     return worktree
+
+
+def _settle_index(shelf: Shelf, spare: Worktree) -> None:
+    """Git rereads every file that is as new as its index, which would slow each `git status` of the agent's."""
+    time.sleep(_GIT_CLOCK_SECONDS)
+    with shelf.lock(spare.name):
+        if (current := shelf.load(spare.name)) and current.state == SPARE:
+            repository.attempt(spare.folder, "update-index", "-q", "--refresh", "--force-write-index")
 
 
 def _hand_over(shelf: Shelf, worktree: Worktree, made_from: Recipe, branch: str) -> None:
