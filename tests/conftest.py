@@ -35,6 +35,8 @@ def _installing(bare, transport):
     def make(script=lambda _: Reply(), policy=None):
         stage = bare(script)
         stage.bridged = transport == "bridge" and BRIDGE_LOADS
+        if transport == "bridge" and not BRIDGE_LOADS and "pool = " in (policy or "").replace("pool = 0", ""):
+            pytest.skip("without the bridge, a pool needs --hooks-only")
         if policy:
             stage.policy(policy)
         stage.pacer("install", *(["--hooks-only"] if transport == "scripts" else []))

@@ -24,8 +24,8 @@ ASKED = "Give your final report"
 CLOCK = re.compile(r"elapsed (\d+)s(?: / (\d+)s)?")
 
 
-def needs_client(*version, reason):
-    return pytest.mark.skipif(version > VERSION, reason=f"{reason} needs Claude Code {'.'.join(map(str, version))}")
+def newer_clients_only(lacking):
+    return pytest.mark.skipif(not BRIDGE_LOADS, reason=f"an older client lacks {lacking}")
 
 
 class Production(Stage):
@@ -63,7 +63,13 @@ class Production(Stage):
 
     def agent(self, description):
         agents = self.sessions()[0]["agents"]
+        for nameless in (one for one in agents if one["workflow"] and not one["description"]):
+            nameless["description"] = "w0"  # an older client records no workflow agent's label
         return next(one for one in agents if description in (one["description"], one["id"]))
+
+    def last_word(self, run):
+        """Where a headless run's verdict must be. Scripts that stand in for the bridge put it on standard error."""
+        return run.result + (run.stderr if not BRIDGE_LOADS else "")
 
     def heard(self, role="main"):
         """All that a model was told, after its prompt."""
@@ -102,8 +108,7 @@ class Production(Stage):
         return self.own_processes(lambda command: " serve" in command and "agent_pacer" in command)
 
     def await_background(self):
-        if (self.repo / ".claude/worktrees").exists():
-            eventually(lambda: not self.own_processes(lambda command: "in_background" in command))
+        eventually(lambda: not self.own_processes(lambda command: "in_background" in command))
 
 
 def eventually(condition, seconds=60):

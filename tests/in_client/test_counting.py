@@ -3,7 +3,7 @@
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import bash, cast, crowd, launching, steps, stubborn
+from tests.scenes import bash, cast, crowd, launching, newer_clients_only, steps, stubborn
 
 
 def everyone(**options):
@@ -35,6 +35,7 @@ def test_the_bridge_is_exact_when_transcripts_hold_only_placeholders(bridge):
     assert stage.sessions()[0]["output_tokens"] == stage.api.output_tokens
 
 
+@newer_clients_only("a running bill in its transcripts")
 def test_the_scripts_square_placeholders_with_the_clients_bill(scripts):
     stage = scripts(everyone(placeholder=True))
     stage.claude()
@@ -42,6 +43,7 @@ def test_the_scripts_square_placeholders_with_the_clients_bill(scripts):
     assert not stage.agent("bg")["exact"]
 
 
+@newer_clients_only("a running bill in its transcripts")
 def test_dollars_match_the_clients_over_resume_compaction_and_fork(play):
     stage = play(lambda request: Reply([search()] if request.step == 0 else [], output=3000))
     session = stage.claude().outcome["session_id"]
@@ -69,6 +71,7 @@ ODD_USAGE = {
 
 
 @pytest.mark.parametrize("case", ODD_USAGE)
+@newer_clients_only("a running bill in its transcripts")
 def test_odd_usage_costs_what_the_client_says(play, case):
     stage = play(lambda _: Reply(usage=ODD_USAGE[case]))
     run = stage.claude("go", "--model=haiku" if case == "a long prompt" else "--model=opus")

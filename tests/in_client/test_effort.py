@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agent_pacer.rehearsal.script import delegate, search
-from tests.scenes import cast, crowd, steps, stubborn, workflow
+from tests.scenes import cast, crowd, newer_clients_only, steps, stubborn, workflow
 
 
 def record(stage, role):
@@ -16,6 +16,7 @@ def in_workflow(role, options=""):
     return workflow(f"return await agent('ROLE:{role}', {{label: '{role}', {options}}})")
 
 
+@newer_clients_only("an Agent call's effort, or has other defaults")
 def test_each_agents_three_levels_and_their_source(play):
     calls = [
         delegate("plain"),
@@ -52,6 +53,7 @@ def test_each_agents_three_levels_and_their_source(play):
 
 
 @pytest.mark.parametrize(("value", "sent"), [("low", "low"), ("auto", None)])
+@newer_clients_only("an Agent call's effort, or has other defaults")
 def test_the_variable_overrides_a_call_and_the_person_is_told_once(play, value, sent):
     stage = play(cast(steps(crowd(3, effort="max")), steps(search())))
     run = stage.claude(env={"CLAUDE_CODE_EFFORT_LEVEL": value})
@@ -59,6 +61,7 @@ def test_the_variable_overrides_a_call_and_the_person_is_told_once(play, value, 
     assert run.shown.count("CLAUDE_CODE_EFFORT_LEVEL overrides it") == 1
 
 
+@newer_clients_only("an Agent call's effort, or has other defaults")
 def test_settings_and_caps_are_named(play):
     stage = play(cast(steps([delegate("plain"), delegate("capped", effort="max")])))
     stage.claude("go", "--settings", json.dumps({"effortLevel": "low", "maxEffortLevel": "high"}))
@@ -74,9 +77,9 @@ def test_a_fork_runs_at_its_parents_level(play):
 
 def test_a_change_in_mid_run_is_kept(play):
     stage = play()
-    stage.converse("one", "/effort low", "two")
-    assert [change["level"] for change in stage.agent("main")["effort"]["changes"]] == ["medium", "low"]
-    assert [request.effort for request in stage.api.of("main")] == ["medium", "low"]
+    stage.converse("/effort xhigh", "one", "/effort low", "two")
+    assert [change["level"] for change in stage.agent("main")["effort"]["changes"]] == ["xhigh", "low"]
+    assert [request.effort for request in stage.api.of("main")] == ["xhigh", "low"]
 
 
 @pytest.mark.parametrize("name", ["aaa", "zzz"])
@@ -114,6 +117,7 @@ max_effort = "max"
 """
 
 
+@newer_clients_only("an Agent call's effort, or has other defaults")
 def test_the_policy_corrects_effort_and_model_and_tells_the_lead(play):
     calls = [
         delegate("greedy", effort="max", model="opus"),
@@ -128,7 +132,7 @@ def test_the_policy_corrects_effort_and_model_and_tells_the_lead(play):
     assert sent == {"greedy": {"high"}, "plain": {"low"}, "asking": {"medium"}, "deep": {"xhigh"}}
     assert all("sonnet" in request.model for request in stage.api.of("greedy"))
     assert record(stage, "greedy") == (None, "max", "high", "policy", None)
-    assert stage.heard().count("by policy") == 3
+    assert stage.heard().count("at effort") == 3
     assert "at effort high instead of max" in stage.heard()
 
 
@@ -141,6 +145,7 @@ def test_what_the_scripts_cannot_correct_is_stopped(play, source):
     assert ("by policy" if stage.bridged else "agent.max_effort") in stage.heard()
 
 
+@newer_clients_only("an Agent call's effort, or has other defaults")
 def test_a_project_never_lifts_an_agent_above_the_persons_own_level(play):
     stage = play(cast(steps(crowd(1))), '[agent."*"]\nmin_effort = "max"')
     run = stage.claude(env={"CLAUDE_CODE_SUBAGENT_EFFORT": "low"})
@@ -148,6 +153,7 @@ def test_a_project_never_lifts_an_agent_above_the_persons_own_level(play):
     assert "Yours holds" in run.shown
 
 
+@newer_clients_only("an Agent call's effort, or has other defaults")
 def test_explain_predicts_what_the_api_is_then_sent(play):
     stage = play(cast(steps(delegate("w", subagent_type="old", effort="xhigh"))))
     stage.define("old", model="claude-sonnet-4-6", effort="low")

@@ -11,7 +11,7 @@ import pytest
 
 from agent_pacer.rehearsal.script import Reply, search
 from tests.namespaces import deploy
-from tests.scenes import BRIDGE_LOADS, CLOCK, bash, cast, crowd, steps, stubborn, workflow
+from tests.scenes import CLOCK, bash, cast, crowd, newer_clients_only, steps, stubborn, workflow
 from tests.terminal import trust
 
 CHECKOUT = Path(__file__).parents[2]
@@ -151,7 +151,6 @@ def managed(bare):
     return stage
 
 
-@pytest.mark.skipif(not BRIDGE_LOADS, reason="only the bridge survives these")
 @pytest.mark.parametrize("dodge", ["disableAllHooks", "PACER=off", "looser files", "variables", "user install"])
 def test_a_managed_limit_survives_its_user(managed, dodge):
     env = {}
@@ -171,7 +170,7 @@ def test_a_managed_limit_survives_its_user(managed, dodge):
     assert_holds_once(managed, prompt="+900k go", env=env)
 
 
-@pytest.mark.skipif(not BRIDGE_LOADS, reason="only the bridge survives this")
+@newer_clients_only("the bridge, which alone survives this")
 def test_a_managed_limit_survives_bare_mode(managed):
     managed.api.script = lambda _: Reply([bash("true")], output=1000)
     assert "the managed layer" in managed.claude("+900k go", "--bare").result

@@ -85,8 +85,8 @@ def test_a_failed_or_stopped_skeptic_leaves_its_claim_unverified(play, skeptic):
 def changer(output=100):
     def script(request):
         if request.step == 0:
-            return Reply([bash("echo changed > billing.py"), bash("git commit -am change")])
-        worktree = re.search(r"worktree at `([^`]+)`", json.dumps(request.body["messages"][0]))[1]
+            return Reply([bash("echo changed > billing.py"), bash("git commit -am change"), bash("pwd")])
+        worktree = re.search(r"^/.*/worktrees/.*", request.news, re.M)[0]
         return answer({"changed": True, "summary": "done", "worktree": worktree, "branch": "b"}, output)
 
     return script

@@ -13,7 +13,7 @@ def test_cooperative_agents_deliver_under_the_limit(play, kind):
     run = stage.claude("+30k go")
     assert 18_000 <= stage.api.output_tokens <= 30_000
     assert all(f"report of w{index}" in str(stage.api.of("main")[-1].body) for index in range(count))
-    assert "Wound down early" in run.result
+    assert "Wound down early" in stage.last_word(run)
     assert not any(agent["stopped_by"] for agent in stage.sessions()[0]["agents"])
 
 
@@ -50,7 +50,7 @@ def test_earlier_messages_never_change_so_the_prompt_cache_holds(play):
             return fields | {"content": [{"type": "text", "text": fields["content"]}]} if plain else fields
         return [without_marks(item) for item in value] if isinstance(value, list) else value
 
-    stage = play(cast(steps(search(), crowd(1), search()), stubborn()), '[agent."*"]\nmax_effort = "low"')
+    stage = play(cast(steps(search(), crowd(1), search()), stubborn()), '[agent."*"]\neffort = "low"')
     session = stage.claude("+12k +10min go").outcome["session_id"]
     stage.claude("+5k again", "--resume", session)
     for role in ("main", "w0"):

@@ -21,6 +21,10 @@ def observe(scene: Scene, model: str, level: str | None) -> None:
         _read_definition(scene)
         agent.model, agent.effort = model, level
         attribute(scene)
+        if agent.source == "policy":  # told only now, as an older client ignores the corrected call
+            _tell_lead(
+                scene, scene.who, (model, model), (agent.requested or agent.declared or "its usual level", level)
+            )
 
 
 def attribute(scene: Scene, *, thorough: bool = False) -> None:
@@ -95,7 +99,7 @@ def correct_call(scene: Scene, event: events.ToolStarting, call: Call) -> None:
     if changes:
         scene.answer.input = event.input | changes
         who = f'Agent "{wording.plain(str(event.input.get("description")), 60)}"'
-        _tell_lead(scene, who, (model, sent), (natural.level, call.corrected or natural.level))
+        _tell_lead(scene, who, (model, sent), (None, None))
 
 
 def police(scene: Scene) -> None:

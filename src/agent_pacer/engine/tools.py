@@ -2,7 +2,8 @@
 
 from agent_pacer import clock, events
 from agent_pacer.budget import decide, notices
-from agent_pacer.engine import agents, meters, pacing
+from agent_pacer.client import transcripts
+from agent_pacer.engine import agents, meters, pacing, reading
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.ledger.rows import Call
 from agent_pacer.policy.rules import Limit
@@ -25,6 +26,8 @@ def handle(scene: Scene, event: events.ToolStarting | events.ToolFinished | even
 def _starting(scene: Scene, event: events.ToolStarting) -> None:
     agent = scene.agent
     agent.model = agent.model or event.model or None
+    if not scene.bridged and event.tool in ("Agent", "Workflow"):
+        _count_own_response(scene, event.call)
     if agent.stopped_by and not scene.is_lead:
         pacing.refuse(scene)
         return
@@ -46,6 +49,13 @@ def _starting(scene: Scene, event: events.ToolStarting) -> None:
             launches.launching(scene, event)
         case "SendMessage":
             _messaging(scene, str(event.input.get("to")))
+
+
+def _count_own_response(scene: Scene, call: str) -> None:
+    agent = scene.agent
+    if agent.model is None and scene.rules.restrictive:  # an older client's events do not name it
+        transcripts.await_flush(lambda: any(call in one.calls for one in transcripts.latest(agent.transcript)))
+    reading.catch_up(scene)
 
 
 def _finished(scene: Scene, event: events.ToolFinished) -> None:

@@ -58,7 +58,8 @@ def site(scope: str, dest: Path | None = None) -> Site:
 def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
     if not site.receipt and site.plugin.exists() and any(site.plugin.iterdir()):
         raise PacerError(f"{site.plugin} was not made by `pacer install`, and was left untouched. Move it away.")
-    in_settings = hooks_only or site.scope == "project"  # an untrusted folder loads hooks from there alone
+    # An untrusted folder loads hooks from settings alone, and an older client loads no managed marketplace.
+    in_settings = hooks_only or site.scope != "user"
     files = plugin.files(bridge=not hooks_only, scripts=not in_settings)
     if site.scope != "project":
         files["hooks/runtime"] = plugin.runtime(managed=site.scope == "managed")
