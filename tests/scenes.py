@@ -20,6 +20,7 @@ CLIENT = Path(os.environ.get("PACER_TEST_CLIENT") or bundled_client())
 with Stage(client=CLIENT) as _stage:
     VERSION = tuple(map(int, re.findall(r"\d+", _stage.run(CLIENT, "--version").stdout)[:3]))
 BRIDGE_LOADS = VERSION >= OLDEST_WITH_BRIDGE
+PRICE_TOLERANCE = 0.005 if BRIDGE_LOADS else 0.03  # an older client has an older price list
 ASKED = "Give your final report"
 CLOCK = re.compile(r"elapsed (\d+)s(?: / (\d+)s)?")
 

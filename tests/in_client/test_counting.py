@@ -3,7 +3,7 @@
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import bash, cast, crowd, launching, newer_clients_only, steps, stubborn
+from tests.scenes import PRICE_TOLERANCE, bash, cast, crowd, launching, newer_clients_only, steps, stubborn
 
 
 def everyone(**options):
@@ -18,7 +18,7 @@ def test_every_agent_is_recorded_with_what_the_api_served(play):
     assert session["transport"] == ("bridge" if stage.bridged else "scripts")
     assert (session["output_tokens"], session["exact"]) == (stage.api.output_tokens, True)
     assert session["cache_read_tokens"] == 1000 * len(stage.api.requests)
-    assert session["usd"] == pytest.approx(run.outcome["total_cost_usd"], rel=0.005)
+    assert session["usd"] == pytest.approx(run.outcome["total_cost_usd"], rel=PRICE_TOLERANCE)
     for role in ("main", "parent", "child", "bg", "w0"):
         agent, requests = stage.agent(role), stage.api.of(role)
         assert agent["output_tokens"] == sum(request.reply.output for request in requests)
@@ -49,7 +49,7 @@ def test_dollars_match_the_clients_over_resume_compaction_and_fork(play):
     session = stage.claude().outcome["session_id"]
     for prompt, flags in (("more", ()), ("/compact", ()), ("aside", ("--fork-session",))):
         last = stage.claude(prompt, "--resume", session, *flags).outcome
-        assert sum(one["usd"] for one in stage.sessions()) == pytest.approx(last["total_cost_usd"], rel=0.005)
+        assert sum(one["usd"] for one in stage.sessions()) == pytest.approx(last["total_cost_usd"], rel=PRICE_TOLERANCE)
     stage.claude("/compact", "--resume", last["session_id"])
     assert sum(one["output_tokens"] for one in stage.sessions()) == stage.api.output_tokens
 
@@ -75,7 +75,7 @@ ODD_USAGE = {
 def test_odd_usage_costs_what_the_client_says(play, case):
     stage = play(lambda _: Reply(usage=ODD_USAGE[case]))
     run = stage.claude("go", "--model=haiku" if case == "a long prompt" else "--model=opus")
-    assert stage.sessions()[0]["usd"] == pytest.approx(run.outcome["total_cost_usd"], rel=0.005)
+    assert stage.sessions()[0]["usd"] == pytest.approx(run.outcome["total_cost_usd"], rel=PRICE_TOLERANCE)
 
 
 def test_a_dollar_limit_holds_in_fast_mode(play):

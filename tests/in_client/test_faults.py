@@ -12,7 +12,7 @@ import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
 from tests.namespaces import mounting
-from tests.scenes import bash, cast, crowd, eventually, steps, stubborn
+from tests.scenes import PRICE_TOLERANCE, bash, cast, crowd, eventually, steps, stubborn
 
 WAY_OUT = "PACER=off"
 
@@ -152,7 +152,7 @@ def test_an_error_in_mid_stream_and_its_retry_are_counted_as_the_client_bills(pl
     stage = play(cast(steps(crowd(1), delegate("after")), agent, after=steps(Reply(error=400))))
     run = stage.claude("+20k go")
     assert stage.api.output_tokens <= 20_000
-    assert stage.sessions()[0]["usd"] == pytest.approx(run.outcome["total_cost_usd"], rel=0.005)
+    assert stage.sessions()[0]["usd"] == pytest.approx(run.outcome["total_cost_usd"], rel=PRICE_TOLERANCE)
 
 
 def test_thirty_two_processes_at_once_lose_no_count(scripts):

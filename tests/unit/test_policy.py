@@ -47,6 +47,8 @@ CLEAN = '[turn]\ntokens = 500000\nusd = 5\ntime = "5400s"\npace = "1200s"\n[agen
     [
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("high", "\uff48\uff49\uff47\uff48"),
         *(CLEAN.replace("500000", spelling) for spelling in ('"500K"', '"500 k"', "500_000", '"500,000"', '"0.5M"')),
         CLEAN.replace("usd = 5", 'usd = "$5"'),
         CLEAN.replace("1200s", "20m").replace("5400s", "1h30m"),
@@ -67,6 +69,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(policy, text):
         ("[turn]\ntokens = true", r"turn\.tokens"),
         ('[turn]\ntokens = "1,5k"', r"turn\.tokens"),
         ("[turn]\ntokens = 500k", "line 2.*quotes"),
+        ("[turn]\ntokens =\u00a05", "line 2.*no-break space"),
+        ("[turn]\ntime = \u201c5s\u201d", "line 2.*quotation mark"),
+        ("```toml\n[turn]\n```", "line 1.*Markdown fence"),
         ('[agent."*"]\nmax_effort = "hgih"', r"max_effort should be 'low'"),
         ('[agent."*"]\nmax_effort = "low"\n[agent.a]\nmin_effort = "high"', r'"a"\.min_effort.*above'),
         ('[agent."*"]\nmodels = ["sonet"]', r"models.*haiku, sonnet"),

@@ -76,5 +76,7 @@ def _syntax_fault(path: Path, error: json.JSONDecodeError) -> str:
     before = error.doc[: error.pos].rstrip()
     trailing_comma = before.endswith(",") and error.doc[error.pos : error.pos + 1] in ("}", "]")
     line = before.count("\n") + 1 if trailing_comma else error.lineno
-    fault = "a trailing comma" if trailing_comma else error.msg
-    return f"{path}, line {line}: {fault}. JSON has no comments or trailing commas. The file was left untouched."
+    known = {"/": "a comment", "#": "a comment", "`": "a Markdown fence"}.get(error.doc[error.pos : error.pos + 1])
+    fault = "a trailing comma" if trailing_comma else known
+    problem = f"JSON does not allow {fault}" if fault else error.msg
+    return f"{path}, line {line}: {problem}. The file was left untouched; fix it, and run this again."

@@ -1,7 +1,9 @@
 """Reading one policy file, and saying what is wrong with it."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -39,18 +41,28 @@ def _parse(path: Path) -> Json:
     try:
         if not path.is_file():
             raise PacerError(f"{path} is not a file. Replace or remove it.")
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
+        if path.stat().st_size > MAX_BYTES:
             raise PacerError(f"{path} is over {MAX_BYTES // 1024} kB, the most that a policy may be. Shorten it.")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise PacerError(f"{path} cannot be read ({error.strerror}). Fix its permissions, or remove it.") from None
     except UnicodeDecodeError:
         raise PacerError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        cure = 'Text needs straight quotes, as in tokens = "500k".'
+        cure = _syntax_cure(text, str(error))
         raise PacerError(f"{path} is not valid TOML: {wording.plain(str(error), 120)}. {cure}") from None
+
+
+def _syntax_cure(text: str, error: str) -> str:
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    if line.lstrip().startswith("```"):
+        return "Remove the Markdown fence."
+    if odd := next((character for character in line.partition("#")[0] if not character.isascii()), None):
+        return f"That line holds a {unicodedata.name(odd, 'special character').lower()}; retype it."
+    return 'Each line is a [table] or a key = value, and text needs quotes, as in tokens = "500k".'
 
 
 def _explain(error: ErrorDetails) -> str:

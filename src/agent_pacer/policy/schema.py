@@ -1,5 +1,6 @@
 """The shape of one policy file."""
 
+import unicodedata
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -15,7 +16,7 @@ def _listed(value: object) -> object:
 
 
 def _lowered(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+    return unicodedata.normalize("NFKC", value).strip().lower() if isinstance(value, str) else value
 
 
 def _reader(unit: str) -> BeforeValidator:
