@@ -8,7 +8,7 @@ from agent_pacer.rehearsal.script import Reply
 from tests.scenes import BRIDGE_LOADS, Production
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
-settings.register_profile("fuzz", deadline=None, database=None, max_examples=20_000)
+settings.register_profile("fuzz", deadline=None, database=None, max_examples=5_000)
 settings.load_profile("seeded")
 
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import KINDS, bash, cast, crowd, finish, launching, steps, stubborn, workflow
+from tests.scenes import KINDS, bash, cast, crowd, finish, launching, newer_clients_only, steps, stubborn, workflow
 
 HOLD_SECONDS = int(os.environ.get("PACER_TEST_HOLD", "45"))
 
@@ -179,3 +179,12 @@ def test_placeholders_are_estimated_so_that_the_limit_holds(scripts):
     assert 5_000 <= stage.api.output_tokens <= 9_000
     assert not stage.sessions()[0]["exact"]
     assert "~" in stage.pacer("report")
+
+
+@newer_clients_only("an Agent call's effort")
+def test_limits_and_records_hold_when_permissions_are_bypassed(play):
+    agent = lambda _: Reply([bash("echo >> calls")])  # noqa: E731
+    stage = play(cast(steps(delegate("w", effort="low")), agent), '[agent."*"]\ntool_calls = 2')
+    stage.claude("go", "--permission-mode=bypassPermissions", env={"IS_SANDBOX": "1"})  # or it refuses to run as root
+    assert (stage.repo / "calls").read_text() == "\n" * 2
+    assert stage.agent("w")["effort"]["requested"] == "low"

@@ -109,11 +109,12 @@ def _tool_finished(payload: Json, base: Json) -> events.ToolFinished:
     tool, milliseconds = payload.get("tool_name"), payload.get("duration_ms")
     succeeded = payload["hook_event_name"] == "PostToolUse"
     response = table(payload, "tool_response")
+    ids = (text(response, key) for key in ("agentId", "runId", "teammate_id"))
     return events.ToolFinished(
         **base,
         call=text(payload, "tool_use_id"),
         seconds=milliseconds / 1000 if isinstance(milliseconds, int | float) and 0 < milliseconds < 1e12 else 0,
-        started=text(response, "agentId") or text(response, "runId") if tool in ("Agent", "Workflow") else None,
+        started=next(filter(None, ids), None) if tool in ("Agent", "Workflow") else None,
         background=response.get("status") != "completed",
         ended=text(table(payload, "tool_input"), "task_id") if tool == "TaskStop" and succeeded else None,
     )
