@@ -34,7 +34,7 @@ def _trials(stage: Stage) -> dict:
         done = stage.run(*command, stdin=stdin)
         assert done.returncode == 0, done.stderr
 
-    recorded = json.loads(stage.pacer("report", "--json", "--since", "6min"))["sessions"][0]["id"]
+    recorded = stage.pacer("report").split()[1]
     trials = {
         name: partial(timed, partial(run, PACER, *name.replace("SESSION", recorded).split())) for name in COMMANDS
     }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import sys
@@ -97,6 +98,13 @@ def test_a_corrupt_ledger_is_set_aside_and_the_person_is_told(play, when):
     assert [path.read_bytes()[:14] for path in stage.data.glob("*.corrupt-*")] == [b"not a database"]
     stage.api.script = steps()
     assert stage.claude("+10k go").result == "closing words"
+
+
+def test_after_the_ledger_is_lost_in_mid_turn_a_new_prompt_goes_on(play):
+    stage = play(cast(steps(crowd(1)), sabotaged(lambda: shutil.rmtree(stage.data))))
+    stage.converse("+30k go", "+30k again")
+    assert len(stage.api.of("w0")) == 3
+    assert "+30k again" in stage.api.requests[-1].news
 
 
 @pytest.mark.parametrize(("mount", "cure"), [("-o ro,size=1m", "writable"), ("-o size=4k", "space")])

@@ -4,7 +4,7 @@ import sys
 import time
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import CLOCK, bash, cast, crowd, eventually, steps, stubborn
+from tests.scenes import BRIDGE_LOADS, CLOCK, bash, cast, crowd, eventually, steps, stubborn
 from tests.terminal import Terminal, interactive
 
 TEAMS = {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}
@@ -49,7 +49,8 @@ def test_teammates_are_counted_limited_and_recorded(play):
     assert (len(stage.api.of("scout")), len(stage.api.of("spare"))) == (4, 0)
     scout = stage.agent("scout")
     assert scout["id"].startswith("ascout-")
-    assert (scout["type"], scout["effort"]["effective"]) == ("general-purpose", stage.api.of("scout")[0].effort)
+    assert scout["effort"]["effective"] == stage.api.of("scout")[0].effort
+    assert scout["type"] == "general-purpose" or not BRIDGE_LOADS  # an older client gives only its name
     assert len(stage.sessions()[0]["turns"]) == 1
 
 

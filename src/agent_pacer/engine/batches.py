@@ -21,9 +21,9 @@ def finished(scene: Scene, event: BatchFinished) -> None:
 
         isolation.agent_wrote(scene)
     if not scene.bridged and scene.bounds:
-        from agent_pacer.engine import efforts
+        from agent_pacer.engine import policing
 
-        efforts.police(scene)
+        policing.police(scene)
     if agent.phase == decide.NEW:
         agent.phase = decide.WORKING
     if event.reported and not (scene.is_lead or agent.stopped_by):

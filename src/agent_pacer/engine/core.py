@@ -7,6 +7,7 @@ from agent_pacer import events, memo
 from agent_pacer.client import layout
 from agent_pacer.engine import agents, sessions
 from agent_pacer.engine.scene import PERSON, Visit
+from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Answer, Event
 from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
@@ -40,7 +41,7 @@ class Engine:
         except Exception as error:
             from agent_pacer.engine import failure
 
-            if isinstance(event, events.Responded):
+            if isinstance(event, events.Responded) and isinstance(error, database.Error | OSError | PacerError):
                 self._unrecorded.append(event)
             if self._ledger:  # or each waiting event would sit out a locked ledger in its turn
                 self._ledger.reopen(patience=_IMPATIENT_SECONDS)
@@ -99,8 +100,9 @@ class Engine:
         with ledger:
             if event.fingerprint and ledger.is_twin(event.fingerprint, event.registration, time.time()):
                 return Answer()
+            current = sessions.find(event, remembered, ledger)  # first, as only a new prompt gets over a lost ledger
             for one in (*self._unrecorded, event):
-                session = sessions.find(one, remembered, ledger)
+                session = current if one.session == current.id else ledger.session(one.session) or current
                 visit = Visit(
                     event=one, answer=answer, ledger=ledger, memo=remembered, session=session, said=self._said
                 )

@@ -5,7 +5,7 @@ import time
 from agent_pacer import events
 from agent_pacer.budget import estimate, notices
 from agent_pacer.client import layout
-from agent_pacer.engine import agents, counting, efforts, meters, pacing
+from agent_pacer.engine import agents, corrections, counting, meters, pacing
 from agent_pacer.engine.scene import Scene
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Flight, Request
@@ -25,7 +25,7 @@ def handle(scene: Scene, event: events.Requesting | events.Responded | events.Co
 def _requesting(scene: Scene, event: events.Requesting) -> None:
     if not event.repeated:
         agents.revive(scene)
-    efforts.steer(scene, event.model, event.effort)
+    corrections.steer(scene, event.model, event.effort)
     if scene.ledger.flight(event.key):  # asked again, after this process was restarted
         return
     counting.write_off_flights(scene)

@@ -103,9 +103,9 @@ def _delegating(scene: Scene, event: events.ToolStarting) -> None:
         call.counted = True
         scene.turn.agents += 1
         if any(rules.bounds for rules in scene.rules.agents.values()):
-            from agent_pacer.engine import efforts
+            from agent_pacer.engine import corrections
 
-            efforts.correct_call(scene, event, call)
+            corrections.correct_call(scene, event, call)
 
 
 def _messaging(scene: Scene, name: str) -> None:
