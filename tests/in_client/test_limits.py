@@ -188,3 +188,9 @@ def test_limits_and_records_hold_when_permissions_are_bypassed(play):
     stage.claude("go", "--permission-mode=bypassPermissions", env={"IS_SANDBOX": "1"})  # or it refuses to run as root
     assert (stage.repo / "calls").read_text() == "\n" * 2
     assert stage.agent("w")["effort"]["requested"] == "low"
+
+
+def test_one_large_response_is_not_taken_for_the_size_of_the_next(play):
+    stage = play(cast(steps(crowd(1)), lambda request: stubborn(1000 if request.step else 3000)(request)))
+    stage.claude("+10k go")
+    assert 6_000 <= stage.api.output_tokens <= 10_000

@@ -73,9 +73,9 @@ def admit_lead(gauge: Gauge, phase: str, crowd: Crowd) -> str:
     return STOP if phase == OVERDUE and gauge.typical > left else SEND
 
 
-def must_report(gauge: Gauge, crowd: Crowd) -> bool:
+def must_report(gauge: Gauge, crowd: Crowd, *, margin: float = 1) -> bool:
     """Whether one more working request would leave too little for everyone's report."""
-    return (1 + crowd.overdue) * gauge.typical + gauge.report + crowd.needs(gauge) > gauge.room
+    return margin * ((1 + crowd.overdue) * gauge.typical + gauge.report + crowd.needs(gauge)) > gauge.room
 
 
 def nearly_spent(spent: float, limit: float) -> bool:

@@ -135,7 +135,7 @@ def _prepare(event: Event, remembered: Memo, ledger: Ledger, answer: Answer) -> 
     elif not event.bridged and remembered.limited and isinstance(event, events.BatchFinished | events.AgentEnded):
         from agent_pacer.engine import reading
 
-        reading.await_first_count(event, ledger)
+        reading.await_count(event, ledger)
     if remembered.shared_url and not answer.refusal and _precedes_a_request(event):
         from agent_pacer.engine import sharing
 

@@ -28,6 +28,7 @@ def brief(scene: Scene, *, with_clock: bool) -> None:
         agent.phase = decide.ASKED
     warnings = _warn(scene, readings, deadlines)
     if not scene.bridged:
+        agent.near_limit = any(decide.must_report(one.gauge, one.crowd, margin=2) for one in readings)
         watch_tools_if_near(scene)
         gate(scene, readings)
         if scene.answer.refusal:

@@ -16,10 +16,10 @@ from agent_pacer.usage import Usage
 _FIRST_READ_BYTES = 8 * 1024 * 1024  # of a transcript that was long before pacer first saw it
 
 
-def await_first_count(event: events.BatchFinished | events.AgentEnded, ledger: Ledger) -> None:
-    """An agent's first and last responses are worth a short wait, as nothing else would stand in for them."""
+def await_count(event: events.BatchFinished | events.AgentEnded, ledger: Ledger) -> None:
+    """A true count is worth a short wait for an agent's first and last responses, and near a limit."""
     agent = ledger.agent(event.session, event.agent)
-    if agent is None or (isinstance(event, events.BatchFinished) and agent.tool_calls):
+    if agent is None or (isinstance(event, events.BatchFinished) and agent.tool_calls and not agent.near_limit):
         return
     calls = event.calls if isinstance(event, events.BatchFinished) else []
 

@@ -81,6 +81,7 @@ class Agent(Record):
 
     phase: str = NEW
     noticed: bool = False
+    near_limit: bool = False
     tool_calls: int = 0
     open_calls: int = 0
     peak_tokens: float = 0

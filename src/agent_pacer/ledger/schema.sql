@@ -22,7 +22,7 @@ CREATE TABLE agents (
     model TEXT, effort TEXT, declared TEXT, requested TEXT, corrected TEXT, explicit TEXT,
     source TEXT, lowered_by TEXT,
     started REAL, resumed REAL, seen REAL, ended REAL, seconds REAL, joined REAL, shell_at REAL, delivered INT,
-    phase TEXT, noticed INT, tool_calls INT, open_calls INT, peak_tokens REAL, peak_usd REAL,
+    phase TEXT, noticed INT, near_limit INT, tool_calls INT, open_calls INT, peak_tokens REAL, peak_usd REAL,
     wound_down_by TEXT, stopped_by TEXT, stop_reason TEXT,
     transcript TEXT, cursor INT, last_call TEXT, worktree TEXT,
     UNIQUE (session, id)
