@@ -100,7 +100,8 @@ def test_the_last_known_total_and_local_spend_still_bind(play, server):
 def test_a_request_costs_one_round_trip(play, server):
     (stage,) = fleet(play, server, stubborn(most=29), 500_000, size=1)
     stage.claude()
-    assert server.client.info("commandstats")["cmdstat_eval"]["calls"] <= 30 + 3  # the prompt, the end and the exit
+    once_a_turn = 4  # the prompt, the two events that end the lead, and the exit
+    assert 30 <= server.client.info("commandstats")["cmdstat_eval"]["calls"] <= 30 + once_a_turn
 
 
 def test_a_repeated_or_late_report_counts_once(server):
