@@ -66,6 +66,11 @@ def read(scene: Scene, *, newcomer: bool = False) -> list[Meter]:
     return meters
 
 
+def exhausted(scene: Scene) -> Limit | None:
+    """The first limit in tokens or dollars of which nothing is left."""
+    return next((meter.limit for meter in read(scene) if meter.gauge.spent >= meter.limit.amount), None)
+
+
 def scope_names(scene: Scene) -> dict[str, str]:
     return spend.scopes(scene.session.id, scene.session.project, scene.turn, scene.owner.serial)
 

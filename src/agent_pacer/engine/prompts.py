@@ -86,9 +86,9 @@ def _begin_for_person(visit: Visit, event: Prompted, opening: Opening) -> None:
     if inherited is not None or event.author == "schedule":
         asked = _for_firing(opening, inherited or {})
     scene = _begin(visit, opening, asked, prompted=True)
-    if spent := [meter.limit for meter in meters.read(scene) if meter.gauge.spent >= meter.limit.amount]:
-        agents.stop(scene, spent[0].key, notices.name(spent[0]), notices.spent(spent[0]))
-        visit.answer.refusal = f"pacer: {notices.spent(spent[0])}"
+    if spent := meters.exhausted(scene):
+        agents.stop(scene, spent.key, notices.name(spent), notices.spent(spent))
+        visit.answer.refusal = f"pacer: {notices.spent(spent)}"
         return
     if asked and not visit.session.host:
         visit.answer.messages.append(layers.echo(asked, scene.rules))

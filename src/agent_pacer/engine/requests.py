@@ -18,8 +18,8 @@ def handle(scene: Scene, event: events.Requesting | events.Responded | events.Co
         _requesting(scene, event)
     elif isinstance(event, events.Responded):
         _responded(scene, event)
-    elif spent := [meter.limit for meter in meters.read(scene) if meter.gauge.spent >= meter.limit.amount]:
-        scene.answer.refusal = notices.spent(spent[0])
+    elif spent := meters.exhausted(scene):
+        scene.answer.refusal = notices.spent(spent)
 
 
 def _requesting(scene: Scene, event: events.Requesting) -> None:
