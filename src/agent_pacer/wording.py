@@ -1,7 +1,5 @@
 """How amounts and other people's text are written, everywhere."""
 
-import math
-
 
 def plain(text: str, width: int = 80) -> str:
     """One line that is safe to print: no control characters, and no longer than `width`."""
@@ -12,7 +10,7 @@ def plain(text: str, width: int = 80) -> str:
 def tokens(count: float) -> str:
     for size, suffix in ((1_000_000, "M"), (1_000, "k")):
         if count >= size:
-            return f"{math.floor(count * 100 / size) / 100:g}{suffix}"
+            return f"{count * 100 // size / 100:g}{suffix}"
     return f"{count:.0f}"
 
 

@@ -5,14 +5,14 @@ from agent_pacer.engine.scene import Scene
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Request
 from agent_pacer.prices import rates
+from agent_pacer.record import Json
 from agent_pacer.usage import COUNTS, Usage
 
 _REMEMBERED_CHARACTERS = 4_000
 _REMEMBERED_AGENTS = 200
 
 
-def price(scene: Scene, usage: Usage) -> tuple[float, bool]:
-    """Dollars, and whether the model's price is known."""
+def rates_of(scene: Scene, usage: Usage) -> Json:
     name, today = f"rates {usage.model}{' fast' if usage.fast else ''}", spend.utc_day(scene.now)
     known = scene.ledger.fact(name)
     if known.get("day") != today:
@@ -20,12 +20,16 @@ def price(scene: Scene, usage: Usage) -> tuple[float, bool]:
 
         known = catalog.look_up(usage.model, fast=usage.fast, at=scene.now) | {"day": today}
         scene.ledger.keep_fact(name, known)
-    return rates.cost(usage, known), known["priced"]
+    return known
+
+
+def per_output_token(scene: Scene, model: str | None) -> float:
+    token = Usage(model=model or "unknown", output_tokens=1)
+    return rates.cost(token, rates_of(scene, token))
 
 
 def entry(scene: Scene, key: str, usage: Usage, *, at: float | None = None, estimated: bool = False) -> Request:
-    usd, priced = price(scene, usage)
-    at = at or scene.now
+    listed, at = rates_of(scene, usage), at or scene.now
     return Request(
         **{name: getattr(usage, name) for name in COUNTS},
         key=key,
@@ -38,9 +42,9 @@ def entry(scene: Scene, key: str, usage: Usage, *, at: float | None = None, esti
         type=scene.agent.type,
         model=usage.model,
         effort=scene.agent.effort,
-        usd=usd,
+        usd=rates.cost(usage, listed),
         estimated=estimated,
-        priced=priced,
+        priced=listed["priced"],
     )
 
 

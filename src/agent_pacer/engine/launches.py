@@ -9,7 +9,6 @@ from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Call
 from agent_pacer.policy.rules import Limit
 from agent_pacer.record import Json
-from agent_pacer.usage import Usage
 
 _AGENTS_AT_ONCE = 4
 _DEAREST_PROMPTS = 5  # times the cost of the output; a session's first request alone would suggest far more
@@ -65,5 +64,5 @@ def _limit(scene: Scene, limit: Limit, unit: str, size: float, calm_until: float
 def _usd_per_output_token(scene: Scene) -> float:
     """What the session has paid for each output token so far, its prompts included."""
     total = spend.total(scene.ledger, meters.scope_names(scene)["session"])
-    listed = counting.price(scene, Usage(model=scene.agent.model or "unknown", output_tokens=1))[0]
+    listed = counting.per_output_token(scene, scene.agent.model)
     return min(max(listed, total["usd"] / max(1, total["tokens"])), _DEAREST_PROMPTS * listed)

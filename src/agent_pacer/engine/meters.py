@@ -11,6 +11,7 @@ from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import LEASE_SECONDS
 from agent_pacer.ledger.rows import Agent
 from agent_pacer.policy.rules import Limit
+from agent_pacer.prices import rates
 from agent_pacer.record import Record, changed
 from agent_pacer.usage import Usage
 
@@ -48,8 +49,8 @@ def read(scene: Scene, *, newcomer: bool = False) -> list[Meter]:
     closings = 1 if scene.bridged else max(1, sum(one.background for one in (scene.agent, *others)))
     evidence = {unit: evidence_for(scene, unit, newcomer=newcomer) for unit in {limit.unit for limit in limits}}
     meters = []
-    for limit in limits:
-        known, used = evidence[limit.unit], spend.against(scene.ledger, limit, names, scene.now)
+    for limit, used in zip(limits, spend.against(scene.ledger, limits, names, scene.now), strict=True):
+        known = evidence[limit.unit]
         if limit.scope == "agent":
             own = changed(known, peak=getattr(scene.agent, f"peak_{limit.unit}"))
             meters.append(Meter(limit=limit, gauge=estimate.gauge(limit.amount, used, own), crowd=Crowd()))
@@ -90,8 +91,9 @@ def evidence_for(scene: Scene, unit: str, *, newcomer: bool = False) -> estimate
     if unit == "usd":
         model = agent.model or (lead and lead.model) or "unknown"
         first = Usage(model=model, output_tokens=estimate.FIRST_RESERVATION, cache_write_tokens=estimate.FIRST_PROMPT)
-        known.short_report = counting.price(scene, Usage(model=model, output_tokens=estimate.SHORT_REPORT))[0]
-        known.first_reservation = counting.price(scene, first)[0]
+        listed = counting.rates_of(scene, first)
+        known.short_report = rates.cost(Usage(model=model, output_tokens=estimate.SHORT_REPORT), listed)
+        known.first_reservation = rates.cost(first, listed)
     return known
 
 

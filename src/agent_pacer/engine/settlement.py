@@ -130,7 +130,7 @@ def _rescale_estimates(lead: Scene, missing: float) -> bool:
     for request in estimates:
         share = round(left * request.output_tokens / guessed) if guessed else 0
         left, guessed = left - share, guessed - request.output_tokens
-        rate = counting.price(lead, Usage(model=request.model, output_tokens=1))[0]
+        rate = counting.per_output_token(lead, request.model)
         usd = max(0.0, request.usd + (share - request.output_tokens) * rate)
         spend.amend(lead.ledger, request, lead.session.project, output_tokens=share, usd=usd)
     return bool(estimates)

@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import time
+from functools import lru_cache
 
 from agent_pacer.errors import PacerError
 
@@ -15,7 +16,8 @@ Error = sqlite3.Error
 
 sqlite3.register_adapter(dict, json.dumps)
 sqlite3.register_adapter(list, json.dumps)
-sqlite3.register_converter("JSON_TEXT", json.loads)
+# Each event rereads its turn's rules. Such values are replaced whole and never changed in place, so they can be shared.
+sqlite3.register_converter("JSON_TEXT", lru_cache(maxsize=256)(json.loads))
 
 
 def connect(path: str, patience: float) -> sqlite3.Connection:

@@ -10,7 +10,7 @@ _TWIN_SECONDS = 30.0
 
 class Ledger(Store):
     def session(self, id_: str) -> Session | None:
-        return self.first(Session, "WHERE id = ?", id_)
+        return self.only(Session, id=id_)
 
     def is_empty(self) -> bool:
         return self.first(Session, "") is None
@@ -26,7 +26,7 @@ class Ledger(Store):
         return self.first(Turn, "WHERE session = ? AND started <= ? ORDER BY serial DESC", session, at)
 
     def agent(self, session: str, id_: str) -> Agent | None:
-        return self.first(Agent, "WHERE session = ? AND id = ?", session, id_)
+        return self.only(Agent, session=session, id=id_)
 
     def agent_called(self, session: str, name: str) -> Agent | None:
         return self.first(Agent, "WHERE session = ? AND ? IN (id, name) ORDER BY serial DESC", session, name)
@@ -46,13 +46,13 @@ class Ledger(Store):
         return self.select(Agent, f"INDEXED BY agents_running WHERE ended IS NULL AND {in_client}", client)
 
     def call(self, id_: str | None) -> Call | None:
-        return self.first(Call, "WHERE id = ?", id_)
+        return self.only(Call, id=id_)
 
     def flights(self) -> list[Flight]:
         return self.select(Flight, "")
 
     def flight(self, key: str) -> Flight | None:
-        return self.first(Flight, "WHERE key = ?", key)
+        return self.only(Flight, key=key)
 
     def note(self, note: Note) -> None:
         """Keeps a note, unless there has been one on its topic."""

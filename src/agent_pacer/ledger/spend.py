@@ -69,14 +69,19 @@ def kind_of(limit: Limit) -> str:
     return limit.scope.partition(".")[0]
 
 
-def against(ledger: Ledger, limit: Limit, names: dict[str, str], now: float) -> float:
-    """What has been spent of a limit in tokens or dollars."""
-    kind, period = kind_of(limit), limit.scope.rpartition(".")[2]
+def against(ledger: Ledger, limits: list[Limit], names: dict[str, str], now: float) -> list[float]:
+    """What has been spent of each limit, in its own tokens or dollars."""
+    spans = [(kind_of(limit), limit.scope.rpartition(".")[2]) for limit in limits]
+    totals = {(kind, period): _in_span(ledger, names[kind], kind, period, now) for kind, period in set(spans)}
+    return [totals[span][limit.unit] for span, limit in zip(spans, limits, strict=True)]
+
+
+def _in_span(ledger: Ledger, scope: str, kind: str, period: str, now: float) -> dict[str, float]:
     first = first_day(period, now, utc=kind == "shared") if period in ("day", "week") else ""
-    spent = total(ledger, names[kind], first)[limit.unit]
-    if kind == "shared":
-        elsewhere = ledger.fact(names[kind]).get("elsewhere", {})
-        spent += sum(amounts[limit.unit] for day, amounts in elsewhere.items() if day >= first)
+    spent = total(ledger, scope, first)
+    for day, amounts in ledger.fact(scope).get("elsewhere", {}).items() if kind == "shared" else ():
+        if day >= first:
+            spent = {unit: spent[unit] + amounts[unit] for unit in spent}
     return spent
 
 

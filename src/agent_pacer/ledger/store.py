@@ -78,6 +78,13 @@ class Store:
     def first(self, kind: "type[Row]", clause: str, *values: object) -> "Row | None":
         return next(iter(self.select(kind, f"{clause} LIMIT 1", *values)), None)
 
+    def only(self, kind: "type[Row]", **key: object) -> "Row | None":
+        """The row with this unique key. One that is loaded already costs no query."""
+        for row, _ in self._loaded.values():
+            if type(row) is kind and key.items() <= vars(row).items():
+                return row
+        return self.first(kind, f"WHERE {' AND '.join(f'{name} = ?' for name in key)}", *key.values())
+
     def by_serial(self, kind: "type[Row]", serial: int) -> "Row":
         if (kind, serial) not in self._loaded:
             self.select(kind, "WHERE serial = ?", serial)

@@ -56,13 +56,9 @@ def read(ledger: Ledger, session: Session) -> Standing | None:
         for unit, amount in used.items()
         if unit != "agents" or unit in in_turn
     ]
-    bars += [
-        Bar(
-            scope=one.scope, unit=one.unit, used=spend.against(ledger, one, names, now), limit=one, mark=marks[one.unit]
-        )
-        for one in limits
-        if one.scope != "turn"
-    ]
+    longer = [limit for limit in limits if limit.scope != "turn"]
+    for limit, amount in zip(longer, spend.against(ledger, longer, names, now), strict=True):
+        bars.append(Bar(scope=limit.scope, unit=limit.unit, used=amount, limit=limit, mark=marks[limit.unit]))
     running = [agent for agent in ledger.running_in_client(session.client) if agent.id != MAIN]
     return Standing(turn=turn, bars=bars, running=running, now=now)
 
