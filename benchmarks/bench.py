@@ -38,7 +38,7 @@ tool_calls = 900000
 max_effort = "high"
 models = ["haiku", "sonnet"]
 """
-# What the client itself charges for the default install's three hooks on each request, with no pacer behind them.
+# What the client itself charges for the bridge's two hooks on each request, with no pacer behind them.
 HOLLOW_MODULE = """
 export const register = (on) => {
   on('turn.step', async function* ($, e, next) { return yield* next(e) })
@@ -73,9 +73,8 @@ class Bench:
             shutil.copytree(self.peer, stage.home / ".claude/skills/peer")
         elif setup == "hollow":
             folder = stage.home / ".claude/skills/hollow"
-            hooks = {"PostToolBatch": [{"hooks": [{"type": "command", "command": "true"}]}]}
             stage.write(folder / ".claude-plugin/plugin.json", '{"name": "hollow"}')
-            stage.write(folder / "hooks/hooks.json", json.dumps({"modules": ["./module.js"], "hooks": hooks}))
+            stage.write(folder / "hooks/hooks.json", '{"modules": ["./module.js"]}')
             stage.write(folder / "hooks/module.js", HOLLOW_MODULE)
         elif setup == "floor":
             parser = stage.write(stage.root / "floor.py", "import json, sys\njson.load(sys.stdin)\n")

@@ -2,12 +2,14 @@
 import { exchange, watch } from './pipe.js'
 
 const TICK_MS = 400
+const ADMISSION_MS = 1000
 const FAILED = "pacer's process has failed, and cannot be restarted. Run `pacer doctor`, or restart Claude Code."
 
 let live // whether this module has the client, or the hook scripts do
 let session, leadTurn, abortedTurn, status, starting, silencing
-let limited = false, awake = false, ticking = false, complained = false
+let limited = false, awake = false, ticking = false, complained = false, overheard = false
 const strayTasks = []
+const upcoming = new Map() // each agent's next request, expected to be like its last
 
 // Only a prompt or a request is worth a complaint, as the client ends the process before its own last events.
 function failure($, matters) {
@@ -46,9 +48,21 @@ async function classic($, e, next) {
   if (!(await begin($))) return next(e)
   await (silencing ??= $.env.get('PACER_BRIDGE').then((holder) => $.env.set('PACER_HEARS_ALL', holder.split(':')[0])))
   if (!e.agent_id) session = { session_id: e.session_id, transcript_path: e.transcript_path, cwd: e.cwd }
-  const [{ context, parent }, others] = await Promise.all([ask($, 'classic', e), next(e)])
+  const [expected, until] = [upcoming.get(e.agent_id), Date.now() + ADMISSION_MS]
+  const [{ context, parent, admitted, ...terms }, others] = await Promise.all([ask($, 'classic', e, { expected }), next(e)])
+  if (admitted) upcoming.set(e.agent_id, { ...expected, terms, until })
   if (parent) await $.env.set('PACER_PARENT', parent)
   return context ? { ...others, additionalContext: [...(others.additionalContext ?? []), context.join('\n')] } : others
+}
+
+// A script that stands down still costs a shell each time, so where none is needed, none is loaded.
+// Whatever would keep classic events from this module keeps it from overhearing its own read of the settings.
+async function retireScripts($, e, next) {
+  if (!(await begin($))) return next(e)
+  const isManaged = Object.keys(await $.settings.read({ source: 'policy' })).length > 0 || !overheard
+  const needed = isManaged ? / (Session\w+|SubagentStart|PreToolUse workflow|PostToolBatch|Stop)$/ : / SessionEnd$/
+  const hooks = e.provides.hooks.filter(({ command }) => needed.test(command))
+  return next({ ...e, provides: { ...e.provides, hooks } })
 }
 
 async function tick($) {
@@ -63,6 +77,14 @@ async function tick($) {
   if (!answer.interruption) return
   await $.turn.abort({ turnId: (abortedTurn = leadTurn) })
   await $.prompt.submit({ text: answer.interruption })
+}
+
+// A request that was admitted a moment ago, along with its agent's last batch of tools, needs no question of its own.
+async function admit($, e) {
+  const { key = crypto.randomUUID(), model, effort, terms, until } = upcoming.get(e.agentId) ?? {}
+  upcoming.set(e.agentId, { key: crypto.randomUUID(), model: e.model, effort: e.effort })
+  const stands = terms && model === e.model && effort === e.effort && Date.now() < until
+  return { key, ...(stands ? terms : await ask($, 'step', e, { key })) }
 }
 
 const billed = async ($) => (await $.session.usage()).cost?.usd
@@ -84,6 +106,8 @@ async function* withFooter(stream, footer) {
 }
 
 export const register = (on) => {
+  on('plugin.register', { name: 'pacer-scripts' }, retireScripts)
+  on('settings.read', { source: 'policy' }, ($, e, next) => ((overheard = true), next(e)))
   on('session.start', async ($, e, next) => {
     if (await begin($)) $.clock.every(TICK_MS, () => tick($).catch(() => {}))
     return next(e)
@@ -101,13 +125,17 @@ export const register = (on) => {
   on('classic.SubagentStart', classic)
   on('classic.PostToolBatch', classic)
   on('classic.Stop', classic)
-  on('turn.complete', async ($, e, next) => (await ask($, 'complete', e), next(e)))
+  on('turn.complete', async ($, e, next) => {
+    const unsent = upcoming.get(e.agentId)?.key
+    upcoming.delete(e.agentId)
+    await ask($, 'complete', e, { unsent })
+    return next(e)
+  })
   on('session.state', async ($, e, next) => (await ask($, 'state', e), next(e)))
 
   on('turn.step', async function* ($, e, next) {
-    const key = crypto.randomUUID()
     if (!e.agentId) leadTurn = e.turnId
-    const { refusal, text, model = e.model, effort = e.effort } = await ask($, 'step', e, { key })
+    const { key, refusal, text, model = e.model, effort = e.effort } = await admit($, e)
     if (refusal) return yield* refuse(e, refusal)
     const stream = next({ ...e, model, effort })
     const response = yield* (text ? withFooter(stream, text) : stream)

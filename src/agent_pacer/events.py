@@ -60,6 +60,7 @@ class AgentEnded(Event):
     client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
     alone: bool = False  # the lead has ended with nothing left in the background
+    unsent: str | None = None  # the key of a request that may have been admitted, and never came
 
 
 class ToolStarting(Event):
@@ -77,6 +78,13 @@ class ToolFinished(Event):
     ended: str | None = None  # the agent that the tool stopped
 
 
+class Requesting(Event):
+    key: str
+    model: str
+    effort: str | None
+    repeated: bool = False  # it has been held
+
+
 class BatchFinished(Event):
     """A response's tools have run, and the agent is about to make its next request."""
 
@@ -87,6 +95,7 @@ class BatchFinished(Event):
     written: int  # characters of tool input
     model: str | None = None
     effort: str | None = None
+    expected: Requesting | None = None  # that next request, if it is like the last
 
 
 class Waiting(Event):
@@ -97,13 +106,6 @@ class Waiting(Event):
 
 class Displaying(Event):
     text: str
-
-
-class Requesting(Event):
-    key: str
-    model: str
-    effort: str | None
-    repeated: bool = False  # it has been held
 
 
 class Responded(Event):
@@ -157,6 +159,7 @@ class Answer:
         self.refusal: str | None = None  # the prompt, request, tool or spawn does not happen
         self.halts = False  # and the agent ends
         self.held = False  # ask again when something has changed
+        self.admitted = False  # the request that a batch expects need not ask
         self.input: Json | None = None
         self.model: str | None = None
         self.effort: str | None = None

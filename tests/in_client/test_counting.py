@@ -116,3 +116,12 @@ def test_the_ledger_is_private_and_holds_no_content(play):
     files = [path for path in stage.data.iterdir() if path.is_file()]
     assert not [path for path in files if b"SECRET" in path.read_bytes()]
     assert {path.stat().st_mode & 0o077 for path in [stage.data, *files]} == {0}
+
+
+def test_a_request_that_another_hook_prevents_is_not_counted(bridge):
+    stage = bridge(cast(steps(crowd(1), search()), stubborn()))
+    stop = """grep -q agent_id && echo '{"continue": false}'; true"""
+    stage.settings(hooks={"PostToolBatch": [{"hooks": [{"type": "command", "command": stop}]}]})
+    stage.claude("+50k go")
+    (session,) = stage.sessions()
+    assert (session["requests"], session["output_tokens"], session["exact"]) == (4, stage.api.output_tokens, True)

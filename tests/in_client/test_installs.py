@@ -32,9 +32,33 @@ def assert_holds_once(stage, *flags, prompt="+8k go", **options):
 
 def test_the_plugin_is_valid_in_the_checkout_and_as_installed(bridge):
     stage = bridge()
-    for folder in (CHECKOUT, stage.home / ".claude/skills/pacer"):
+    for folder in (CHECKOUT, *stage.home.glob(".claude/skills/*")):
         done = stage.run(stage.client, "plugin", "validate", "--strict", folder)
         assert done.returncode == 0, done.stdout
+
+
+def test_the_checkout_loads_as_a_plugin_of_its_own(bare):
+    stage = bare(RUNAWAY)
+    with_pacer_on_the_path(stage)
+    assert_holds_once(stage, "--plugin-dir", str(CHECKOUT))
+
+
+def test_beside_the_bridge_no_script_starts_before_the_end(bridge):
+    stage = bridge(cast(steps(search(), bash("true"), crowd(1))))
+    launcher = stage.home / ".claude/skills/pacer/hooks/run"
+    launcher.write_text(launcher.read_text().replace("\n\n", '\necho "$1" >> "$HOME/started"\n', 1))
+    stage.settings(env={"PACER_BUDGET": "+77s"})
+    stage.claude()
+    assert (stage.home / "started").read_text().split() == ["serve", "SessionEnd"]
+    assert CLOCK.findall(stage.api.requests[-1].news)[0][1] == "77"
+
+
+def test_disabling_the_plugin_disables_its_scripts_too(bare):
+    stage = bare(steps(search()))
+    stage.pacer("install")
+    stage.settings(enabledPlugins={"pacer@skills-dir": False})
+    assert stage.claude().result == "closing words"
+    assert "elapsed" not in stage.heard()
 
 
 def test_a_built_wheel_carries_the_plugin(bare):

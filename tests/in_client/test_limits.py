@@ -194,3 +194,11 @@ def test_one_large_response_is_not_taken_for_the_size_of_the_next(play):
     stage = play(cast(steps(crowd(1)), lambda request: stubborn(1000 if request.step else 3000)(request)))
     stage.claude("+10k go")
     assert 6_000 <= stage.api.output_tokens <= 10_000
+
+
+def test_a_request_that_another_hook_delays_meets_the_limit_as_it_then_stands(bridge):
+    stage = bridge(cast(steps(crowd(2)), w0=stubborn(100), w1=lambda _: Reply(output=50_000, delay=1)))
+    stage.settings(hooks={"PostToolBatch": [{"hooks": [{"type": "command", "command": "sleep 2"}]}]})
+    stage.claude("+50k go")
+    assert len(stage.api.of("w0")) == 1
+    assert stage.sessions()[0]["exact"]

@@ -11,6 +11,8 @@ _AUTHORS = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person") 
 
 def parse(question: Json) -> events.Event | None:
     event = hooks.parse(question["e"]) if question["kind"] == "classic" else _own(question, table(question, "e"))
+    if isinstance(event, events.BatchFinished) and (expected := table(question, "expected")):
+        event.expected = _requesting(expected, expected["key"], hooks.origin(question["e"]))
     if event:
         event.bridged = True
     return event
@@ -32,9 +34,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
                 event.author = _AUTHORS.get(origin, "machine")
             return event
         case "step":
-            effort = e.get("effort")
-            level = effort if isinstance(effort, str) else None  # a number is not sent
-            return events.Requesting(**base, key=question["key"], model=e["model"], effort=level)
+            return _requesting(e, question["key"], base)
         case "stepped":
             response = table(question, "response")
             counts = table(response, "usage")
@@ -67,7 +67,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
                 announced=True,
             )
         case "complete":
-            return events.AgentEnded(**base, said=text(e, "answer"))
+            return events.AgentEnded(**base, said=text(e, "answer"), unsent=question.get("unsent"))
         case "state":
             return events.Waiting(**base, began=e["status"] == "waiting") if e["status"] != "idle" else None
         case "compact":
@@ -83,3 +83,8 @@ def _own(question: Json, e: Json) -> events.Event | None:
         case "release" if e.get("agentId"):
             return events.WorktreeReleased(**base, path=e["path"])
     return None
+
+
+def _requesting(step: Json, key: str, base: Json) -> events.Requesting:
+    level = text(step, "effort") or None  # a number is not sent
+    return events.Requesting(**base, key=key, model=step["model"], effort=level)

@@ -1,7 +1,7 @@
 """The moment between a response's tools and the next request: the one event on every request."""
 
 from agent_pacer.budget import decide
-from agent_pacer.engine import agents, pacing, reading
+from agent_pacer.engine import agents, meters, pacing, reading
 from agent_pacer.engine.scene import Scene
 from agent_pacer.events import BatchFinished
 
@@ -28,8 +28,13 @@ def finished(scene: Scene, event: BatchFinished) -> None:
         agent.phase = decide.WORKING
     if event.reported and not (scene.is_lead or agent.stopped_by):
         pacing.show_clock(scene)
-    else:
-        pacing.brief(scene, with_clock=True)
+        return
+    readings = meters.read(scene)
+    pacing.brief(scene, readings, with_clock=True)
+    if event.expected and not scene.answer.chores:  # after which the readings would be stale
+        from agent_pacer.engine import requests
+
+        requests.admit_early(scene, event.expected, readings)
 
 
 def _close_delegations(scene: Scene, calls: list[str]) -> None:

@@ -145,7 +145,9 @@ def _prepare(event: Event, remembered: Memo, ledger: Ledger, answer: Answer) -> 
 def _precedes_a_request(event: Event) -> bool:
     if isinstance(event, events.Requesting):
         return not event.repeated
-    return isinstance(event, events.Prompted) or (isinstance(event, events.BatchFinished) and not event.bridged)
+    if isinstance(event, events.BatchFinished):
+        return not event.bridged or event.expected is not None
+    return isinstance(event, events.Prompted)
 
 
 def _route(visit: Visit) -> None:

@@ -43,6 +43,8 @@ def _started(scene: Scene, event: events.AgentStarted) -> None:
 def _ended(scene: Scene, event: events.AgentEnded) -> None:
     agent = scene.agent
     counting.remember_words(scene, event.said)
+    if event.unsent and (flight := scene.ledger.flight(event.unsent)):
+        scene.ledger.remove(flight)
     finish(scene)
     if agent.worktree and not scene.bridged and event.client_waits:
         isolation.agent_wrote(scene)

@@ -20,9 +20,9 @@ def show_clock(scene: Scene) -> None:
         scene.answer.context.append(line)
 
 
-def brief(scene: Scene, *, with_clock: bool) -> None:
+def brief(scene: Scene, readings: list[Meter], *, with_clock: bool) -> None:
     """The bridge is asked again when the request is ready. For hook scripts this is the last chance."""
-    agent, readings, deadlines = scene.agent, meters.read(scene), meters.deadlines(scene)
+    agent, deadlines = scene.agent, meters.deadlines(scene)
     has_news = scene.is_lead and scene.ledger.untold(scene.session.id, LEAD)
     if has_news and agent.phase == decide.OVERDUE:  # it has not yet had its say on this
         agent.phase = decide.ASKED
@@ -101,6 +101,12 @@ def gate(scene: Scene, readings: list[Meter]) -> None:
         scene.answer.held = True
     else:
         agent.phase = decide.OVERDUE if agent.phase in (decide.ASKED, decide.OVERDUE) else decide.WORKING
+
+
+def is_clear(scene: Scene, readings: list[Meter]) -> bool:
+    """Whether the gate would let a request go, and change nothing."""
+    agent = scene.agent
+    return agent.phase == decide.WORKING and not agent.stopped_by and set(_verdicts(scene, readings)) <= {decide.SEND}
 
 
 def _verdicts(scene: Scene, readings: list[Meter]) -> dict[str, Limit]:

@@ -93,7 +93,7 @@ def _begin_for_person(visit: Visit, event: Prompted, opening: Opening) -> None:
     if asked and not visit.session.host:
         visit.answer.messages.append(layers.echo(asked, scene.rules))
     isolation.keep_pool(scene)
-    pacing.brief(scene, with_clock=True)
+    pacing.brief(scene, meters.read(scene), with_clock=True)
 
 
 def _for_firing(opening: Opening, inherited: dict[str, float]) -> dict[str, float]:
@@ -170,4 +170,4 @@ def _go_on(scene: Scene, event: Prompted) -> None:
         lifecycle.deliver_named(scene, event.delivered)
     if agent.phase == decide.OVERDUE:
         agent.phase = decide.ASKED
-    pacing.brief(scene, with_clock=was_idle)
+    pacing.brief(scene, meters.read(scene), with_clock=was_idle)

@@ -3,9 +3,10 @@
 import time
 
 from agent_pacer import events
-from agent_pacer.budget import estimate, notices
+from agent_pacer.budget import decide, estimate, notices
 from agent_pacer.client import layout
 from agent_pacer.engine import agents, corrections, counting, meters, pacing
+from agent_pacer.engine.meters import Meter
 from agent_pacer.engine.scene import Scene
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Flight, Request
@@ -22,28 +23,43 @@ def handle(scene: Scene, event: events.Requesting | events.Responded | events.Co
         scene.answer.refusal = notices.spent(spent)
 
 
+def admit_early(scene: Scene, expected: events.Requesting, readings: list[Meter]) -> None:
+    """Spares the bridge a question, where the answer is a plain yes. Any other is given when the request comes."""
+    if pacing.is_clear(scene, readings):
+        corrections.steer(scene, expected.model, expected.effort)
+        if not scene.ledger.flight(expected.key):
+            _take_off(scene, expected.key)
+        scene.answer.admitted = True
+
+
 def _requesting(scene: Scene, event: events.Requesting) -> None:
     if not event.repeated:
         agents.revive(scene)
     corrections.steer(scene, event.model, event.effort)
-    if scene.ledger.flight(event.key):  # asked again, after this process was restarted
-        return
+    if flight := scene.ledger.flight(event.key):  # admitted too early, or just before this process was restarted
+        if scene.agent.phase == decide.OVERDUE:  # the gate would take it for a request after the agent's last
+            return
+        scene.ledger.remove(flight)
     counting.write_off_flights(scene)
     pacing.gate(scene, meters.read(scene))
     if not (scene.answer.held or scene.answer.refusal):
-        reserved = {unit: estimate.reservation(meters.evidence_for(scene, unit)) for unit in meters.SPEND_UNITS}
-        flight = Flight(
-            key=event.key,
-            agent=scene.agent.serial,
-            client=scene.session.client,
-            scopes=list(meters.scope_names(scene).values()),
-            tokens=reserved["tokens"],
-            usd=reserved["usd"],
-            renewed=time.time(),
-        )
-        scene.ledger.add(flight)
-        if scene.agent.id == events.MAIN and scene.turn.verdict and not layout.attended():
-            scene.answer.text = notices.footer(scene.turn.verdict)
+        _take_off(scene, event.key)
+
+
+def _take_off(scene: Scene, key: str) -> None:
+    reserved = {unit: estimate.reservation(meters.evidence_for(scene, unit)) for unit in meters.SPEND_UNITS}
+    flight = Flight(
+        key=key,
+        agent=scene.agent.serial,
+        client=scene.session.client,
+        scopes=list(meters.scope_names(scene).values()),
+        tokens=reserved["tokens"],
+        usd=reserved["usd"],
+        renewed=time.time(),
+    )
+    scene.ledger.add(flight)
+    if scene.agent.id == events.MAIN and scene.turn.verdict and not layout.attended():
+        scene.answer.text = notices.footer(scene.turn.verdict)
 
 
 def _responded(scene: Scene, event: events.Responded) -> None:

@@ -75,20 +75,15 @@ def _registration() -> Iterator[Finding]:
         hooks_only = site.receipt.get("hooks_only", False)
         again = f"Run `pacer install --scope {site.scope}{' --hooks-only' * hooks_only}` again."
         try:
-            makes_worktrees = site.settings.exists() and SettingsFile(site.settings).hooks(ours=True).get(
-                "WorktreeCreate"
-            )
-            stale = [
-                one
-                for one in scopes.installation(site, hooks_only=hooks_only, pool=bool(makes_worktrees))
-                if one.needed
-            ]
+            pool = site.settings.exists() and bool(SettingsFile(site.settings).hooks(ours=True).get("WorktreeCreate"))
+            changes = scopes.installation(site, hooks_only=hooks_only, pool=pool)
         except PacerError as error:
             yield Finding(FAULT, str(error), "Fix it; Claude Code ignores a settings file that it cannot read.")
             continue
-        if stale := [change for change in stale if change.path.name != places.POLICY]:
-            level = NOTE if all(change.path.exists() for change in stale) else FAULT
-            differs = f"differs from what pacer {__version__} here would write ({stale[0].path.name})"
+        if stale := [change.path for change in changes if change.needed and change.path.name != places.POLICY]:
+            written = {*site.installed_files, site.settings}
+            level = FAULT if any(path in written and not path.exists() for path in stale) else NOTE
+            differs = f"differs from what pacer {__version__} here would write ({stale[0].name})"
             yield Finding(level, f"The {site.scope} registration {differs}.", again)
         else:
             yield Finding(OK, f"Registered for the {site.scope} scope, in {site.folder}.")

@@ -12,8 +12,10 @@ from agent_pacer.record import Json
 
 _PARTS = (".claude-plugin", "agents", "hooks", "skills")
 _PACKAGE = Path(agent_pacer.__file__).parent
-HOOKS_FILE = "hooks/hooks.json"
+_MANIFEST = ".claude-plugin/plugin.json"
+_HOOKS_FILE = "hooks/hooks.json"
 LAUNCHER = "hooks/run"
+SCRIPTS_PLUGIN = "pacer-scripts"
 
 
 def source() -> Path:
@@ -21,16 +23,27 @@ def source() -> Path:
     return _PACKAGE / "plugin" if (_PACKAGE / "plugin").is_dir() else _PACKAGE.parents[1]
 
 
-def files(*, bridge: bool, scripts: bool) -> dict[str, bytes]:
-    """Without `scripts`, the plugin registers none itself, as they go in settings."""
+def manifest() -> Json:
+    return dict(json.loads((source() / _MANIFEST).read_bytes()))
+
+
+def files(*, bridge: bool) -> dict[str, bytes]:
+    """The plugin with no scripts registered: they go in settings, or in a plugin of their own."""
     root = source()
     paths = sorted(path for part in _PARTS for path in (root / part).rglob("*") if path.is_file())
     found = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
     if not bridge:
-        return {name: content for name, content in found.items() if name != HOOKS_FILE and not _is_bridge(name)}
-    if not scripts:
-        found[HOOKS_FILE] = as_json({"modules": json.loads(found[HOOKS_FILE])["modules"]})
-    return found
+        return {name: content for name, content in found.items() if name != _HOOKS_FILE and not _is_bridge(name)}
+    return found | {_HOOKS_FILE: as_json({"modules": json.loads(found[_HOOKS_FILE])["modules"]})}
+
+
+def scripts_plugin() -> dict[str, bytes]:
+    """A second plugin, beside the first, because the bridge can leave out another plugin's hooks and not its own."""
+    purpose = "pacer's hook scripts, for where its bridge does not load"
+    identity = manifest() | {"name": SCRIPTS_PLUGIN, "description": purpose, "dependencies": ["pacer"]}
+    hooks = script_hooks(f'"${{CLAUDE_PLUGIN_ROOT}}/../pacer/{LAUNCHER}"', makes_worktrees=False)
+    contents: dict[str, Json] = {_MANIFEST: identity, _HOOKS_FILE: {"hooks": hooks}}
+    return {f"../{SCRIPTS_PLUGIN}/{name}": as_json(content) for name, content in contents.items()}
 
 
 def runtime(*, managed: bool) -> bytes:
@@ -46,10 +59,10 @@ def runtime(*, managed: bool) -> bytes:
     return "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items()).encode()
 
 
-def settings_hooks(launcher: str, *, makes_worktrees: bool) -> Json:
+def script_hooks(launcher: str, *, makes_worktrees: bool) -> Json:
     """The plugin's own hooks, run through `launcher`, which is quoted for a shell."""
-    hooks: Json = json.loads((source() / HOOKS_FILE).read_bytes())["hooks"]
-    # The plugin leaves these out. One starts a shell for every message, and the others cannot decline.
+    hooks: Json = json.loads((source() / _HOOKS_FILE).read_bytes())["hooks"]
+    # The checkout's own plugin leaves these out. One starts a shell for every message, and the others cannot decline.
     for event in ("MessageDisplay", *(("WorktreeCreate", "WorktreeRemove") if makes_worktrees else ())):
         hooks[event] = [{"hooks": [{"type": "command", "command": f"run {event}", "timeout": 1800}]}]
     for hook in (hook for groups in hooks.values() for group in groups for hook in group["hooks"]):

@@ -58,7 +58,8 @@ def _copy_registration(stage: Stage) -> None:
             copies["user" if scope == "user" else "project"] |= {key: keys[key] for key in _SWITCHES if key in keys}
     for site in installed_sites():
         if site.scope in targets:
-            shutil.copytree(site.plugin, targets[site.scope] / "skills" / "pacer")
+            for folder in filter(Path.is_dir, site.plugins):
+                shutil.copytree(folder, targets[site.scope] / "skills" / folder.name)
             try:
                 copies[site.scope]["hooks"] = SettingsFile(site.settings).hooks(ours=True)
             except PacerError:

@@ -1,7 +1,7 @@
 """What each scope's installation consists of."""
 
 import contextlib
-import json
+import os
 import shlex
 import tempfile
 import zlib
@@ -38,6 +38,12 @@ class Site:
         return self.folder / (MARKETPLACE if self.scope == "managed" else "skills") / "pacer"
 
     @property
+    def plugins(self) -> list[Path]:
+        """Every folder that is wholly pacer's."""
+        beside = self.plugin.with_name(plugin.SCRIPTS_PLUGIN)
+        return [self.plugin, beside] if self.scope == "user" else [self.plugin]
+
+    @property
     def settings(self) -> Path:
         return self.folder / (FRAGMENT if self.scope == "managed" else "settings.json")
 
@@ -45,6 +51,15 @@ class Site:
     def receipt(self) -> Json:
         """What an earlier installation wrote here, or nothing."""
         return settings.read(self.plugin / RECEIPT)
+
+    @property
+    def installed_files(self) -> list[Path]:
+        paths = map(self.path_of, self.receipt.get("files", []))
+        # A project's receipt comes from a repository, so it is not trusted to point outside.
+        return [path for path in paths if any(path.resolve().is_relative_to(own.resolve()) for own in self.plugins)]
+
+    def path_of(self, name: str) -> Path:
+        return Path(os.path.normpath(self.plugin / name))
 
 
 def site(scope: str, dest: Path | None = None) -> Site:
@@ -56,14 +71,15 @@ def site(scope: str, dest: Path | None = None) -> Site:
 
 
 def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
-    if not site.receipt and site.plugin.exists() and any(site.plugin.iterdir()):
-        raise PacerError(f"{site.plugin} was not made by `pacer install`, and was left untouched. Move it away.")
+    for folder in site.plugins if not site.receipt else ():
+        if folder.exists() and any(folder.iterdir()):
+            raise PacerError(f"{folder} was not made by `pacer install`, and was left untouched. Move it away.")
     # An untrusted folder loads hooks from settings alone, and an older client loads no managed marketplace.
     in_settings = hooks_only or site.scope != "user"
-    files = plugin.files(bridge=not hooks_only, scripts=not in_settings)
+    files = plugin.files(bridge=not hooks_only) | ({} if in_settings else plugin.scripts_plugin())
     if site.scope != "project":
         files["hooks/runtime"] = plugin.runtime(managed=site.scope == "managed")
-    hooks = plugin.settings_hooks(_launcher(site), makes_worktrees=hooks_only and pool > 0) if in_settings else {}
+    hooks = plugin.script_hooks(_launcher(site), makes_worktrees=hooks_only and pool > 0) if in_settings else {}
     if site.scope == "managed":
         containers, registration = list[str](), _managed_registration(site, hooks)
     else:
@@ -71,13 +87,9 @@ def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
     receipt = {"version": __version__, "hooks_only": hooks_only, "files": sorted(files), "containers": containers}
     return [
         Change(site.plugin / RECEIPT, plugin.as_json(receipt)),  # first, so that a half-done install is known as ours
-        *(Change(site.plugin / name, content, executable=name == plugin.LAUNCHER) for name, content in files.items()),
+        *(Change(site.path_of(name), content, executable=name == plugin.LAUNCHER) for name, content in files.items()),
         *registration,
-        *(
-            Change(path, None)
-            for path in _installed_files(site)
-            if path.relative_to(site.plugin).as_posix() not in files
-        ),
+        *(Change(path, None) for path in site.installed_files if path not in map(site.path_of, files)),
     ]
 
 
@@ -87,14 +99,14 @@ def removal(site: Site) -> list[Change]:
         registration = [Change(change.path, None) for change in _managed_registration(site, {})[:2]]
     else:
         registration = _settings_registration(site, {})[1]
-    return [*registration, *(Change(path, None) for path in (*_installed_files(site), site.plugin / RECEIPT))]
+    return [*registration, *(Change(path, None) for path in (*site.installed_files, site.plugin / RECEIPT))]
 
 
 def apply(site: Site, changes: list[Change]) -> None:
     for change in changes:
         change.apply()
-    root = site.plugin.parent if site.scope == "managed" else site.plugin
-    for folder in sorted([root, *root.rglob("*")], reverse=True):
+    roots = [site.plugin.parent] if site.scope == "managed" else site.plugins
+    for folder in sorted([*roots, *(path for root in roots for path in root.rglob("*"))], reverse=True):
         with contextlib.suppress(OSError):  # only empty folders go
             folder.rmdir()
 
@@ -108,12 +120,6 @@ def locked(site: Site) -> Iterator[None]:
             yield
     except Timeout:
         raise PacerError("Another `pacer install` is at work. Try again when it has ended.") from None
-
-
-def _installed_files(site: Site) -> list[Path]:
-    paths = (site.plugin / name for name in site.receipt.get("files", []))
-    # A project's receipt comes from a repository, so it is not trusted to point outside.
-    return [path for path in paths if path.resolve().is_relative_to(site.plugin.resolve())]
 
 
 def _launcher(site: Site) -> str:
@@ -137,7 +143,7 @@ def _managed_registration(site: Site, hooks: Json) -> list[Change]:
     """The fragment, the marketplace and, unless there is one, the policy."""
     source = {"source": "directory", "path": str(Path(layout.managed_folder(), MARKETPLACE))}
     fragment = {"extraKnownMarketplaces": {"pacer": {"source": source}}, "enabledPlugins": {"pacer@pacer": True}}
-    manifest = json.loads((plugin.source() / ".claude-plugin" / "plugin.json").read_bytes())
+    manifest = plugin.manifest()
     marketplace = {
         "name": "pacer",
         "description": manifest["description"],
