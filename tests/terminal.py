@@ -76,10 +76,10 @@ def trust(stage):
     stage.write(stage.home / ".claude.json", json.dumps(state))
 
 
-def interactive(stage, tools=TOOLS, env=None):
+def interactive(stage, *flags, tools=TOOLS, within=(), **options):
     trust(stage)
-    flags = ("--model=sonnet", "--permission-mode=default", f"--allowedTools={tools}")
-    terminal = Terminal(stage, stage.client, *flags, env=env)
+    flags = ("--model=sonnet", "--permission-mode=default", f"--allowedTools={tools}", *flags)
+    terminal = Terminal(stage, *within, stage.client, *flags, **options)
     terminal.expect("Claude Code")
     time.sleep(1)
     return terminal

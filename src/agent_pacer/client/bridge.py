@@ -54,6 +54,8 @@ def _own(question: Json, e: Json) -> events.Event | None:
             return events.ToolStarting(**base, tool="Workflow", call=text(question, "call"), input=arguments)
         case "spawn" if not e.get("resume"):
             return events.Spawning(**base, call=text(e, "tool_use_id"))
+        case "spawned" if "@" in text(e, "agentId"):  # a teammate in a pane, which its own client records
+            return None
         case "spawned" if e.get("agentId") and not e.get("resume"):
             return events.AgentStarted(
                 **base,

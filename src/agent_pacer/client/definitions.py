@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_pacer.client import layout, settings
+from agent_pacer.client import command_line, layout, settings
 from agent_pacer.effort.levels import LEVELS
 from agent_pacer.record import Json, Record
 
@@ -18,7 +18,7 @@ class Definition(Record):
 
 def find(agent_type: str, project: str) -> Definition:
     """A definition that cannot be found or read declares nothing."""
-    for value in settings.flag_values("--agents"):
+    for value in command_line.values("--agents"):
         if isinstance(given := settings.parse(value).get(agent_type), dict):
             return _definition(given, "--agents")
     name = agent_type.rpartition(":")[2]
@@ -42,7 +42,7 @@ def folders(name: str, project: str) -> Iterator[Path]:
         return
     installed = settings.read(Path(layout.config_folder(), "plugins", "installed_plugins.json")).get("plugins", {})
     roots = [
-        *map(Path, filter(None, [*settings.flag_values("--plugin-dir"), os.environ.get("CLAUDE_PLUGIN_ROOT")])),
+        *map(Path, filter(None, [*command_line.values("--plugin-dir"), os.environ.get("CLAUDE_PLUGIN_ROOT")])),
         *(root for folder in plain for root in folder.glob("skills/*")),
         *(Path(one["installPath"]) for copies in installed.values() for one in copies if "installPath" in one),
     ]

@@ -1,5 +1,5 @@
 // Runs first in a workflow script, with the figures that pacer gives it. It is joined into one line.
-(({ total, spent, limits }) => {
+(({ total, spent, limits, atOnce }) => {
   const native = globalThis.budget;
   const before = native.spent();
   const tokens = () => native.spent() - before;
@@ -23,19 +23,32 @@
 
   // Hook scripts cannot refuse a workflow agent, so they give each limit a refusal. The bridge needs none.
   // pacer learns of a refusal from the run's log.
-  for (const name of ['agent', 'workflow']) {
-    const start = globalThis[name];
-    globalThis[name] = async (...given) => {
-      const reached = limits.find((one) => one.refusal && used(one) >= one.stopsAt);
-      if (reached && !refused) log(reached.refusal);
-      try {
-        if (reached) throw new Error(reached.refusal);
-        agents += name === 'agent';
-        return await start(...given);
-      } catch (error) {
-        refused ||= String(error.message).includes('[pacer] No new agent');
-        throw error;
-      }
-    };
-  }
+  const checked = (start, newAgents) => async (...given) => {
+    const reached = limits.find((one) => one.refusal && used(one) >= one.stopsAt);
+    if (reached && !refused) log(reached.refusal);
+    try {
+      if (reached) throw new Error(reached.refusal);
+      agents += newAgents;
+      return await start(...given);
+    } catch (error) {
+      refused ||= String(error.message).includes('[pacer] No new agent');
+      throw error;
+    }
+  };
+
+  // An agent waits here and not in the client's queue, so that it is checked when it can start.
+  const queue = [];
+  let free = atOnce;
+  const queued = (start) => async (...given) => {
+    if (--free < 0) await new Promise((resolve) => queue.push(resolve));
+    try {
+      return await start(...given);
+    } finally {
+      free++;
+      queue.shift()?.();
+    }
+  };
+  const agent = checked(globalThis.agent, 1);
+  globalThis.agent = atOnce ? queued(agent) : agent;
+  globalThis.workflow = checked(globalThis.workflow, 0);
 })

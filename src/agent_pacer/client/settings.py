@@ -2,10 +2,9 @@
 
 import json
 import os
-from functools import cache
 from pathlib import Path
 
-from agent_pacer.client import layout
+from agent_pacer.client import command_line, layout
 from agent_pacer.effort.chain import AUTO, Surroundings
 from agent_pacer.effort.levels import ALIASES, LEVELS, canonical
 from agent_pacer.record import Json
@@ -37,7 +36,7 @@ def scopes(project: str | Path) -> dict[str, Json]:
     found: dict[str, Json] = {scope: {} for scope in ("managed", "flag", "local", "project", "user")}
     for scope, path in files(os.environ.get("CLAUDE_PROJECT_DIR") or project):
         found[scope] |= read(path)
-    for value in flag_values("--settings"):
+    for value in command_line.values("--settings"):
         found["flag"] |= parse(value) or read(Path(project, value))
     return found
 
@@ -56,13 +55,6 @@ def value(settings: dict[str, Json], *keys: str) -> object:
 def variable(settings: dict[str, Json], name: str) -> str | None:
     found = value(settings, "env", name) or os.environ.get(name)
     return str(found).strip() if found else None
-
-
-def flag_values(flag: str) -> list[str]:
-    """What follows `flag` on the client's command line, which no hook event tells."""
-    words = _command_line(layout.client_pid())
-    joined = [word.removeprefix(f"{flag}=") for word in words if word.startswith(f"{flag}=")]
-    return joined + [words[index + 1] for index, word in enumerate(words[:-1]) if word == flag]
 
 
 def surroundings(settings: dict[str, Json], flag: str | None) -> Surroundings:
@@ -100,16 +92,6 @@ def parse(content: str) -> Json:
     except (ValueError, RecursionError):
         return {}
     return parsed if isinstance(parsed, dict) else {}
-
-
-@cache
-def _command_line(pid: int) -> list[str]:
-    import psutil
-
-    try:
-        return psutil.Process(pid).cmdline() if pid else []
-    except psutil.Error:
-        return []
 
 
 def _level(word: object) -> str | None:

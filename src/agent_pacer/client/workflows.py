@@ -1,10 +1,11 @@
 """Putting pacer's budget into a workflow script, in the call alone: no saved script is changed."""
 
 import json
+import os
 import re
 from pathlib import Path
 
-from agent_pacer.client import definitions, settings
+from agent_pacer.client import command_line, definitions, settings
 from agent_pacer.record import Json
 
 _GUARD = re.compile(r";?/\* pacer \*/.*?/\* end of pacer \*/", re.S)
@@ -31,6 +32,12 @@ def guarded(call: Json, figures: Json | None, *, cwd: str, project: str) -> Json
     return {key: value for key, value in call.items() if key not in ("name", "scriptPath")} | {"script": changed}
 
 
+def agents_at_once() -> int:
+    """How many of a workflow's agents the client runs at a time. It may be fewer in a container."""
+    chosen = os.environ.get("CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS", "")
+    return (chosen.isdecimal() and int(chosen)) or min(16, max(2, (os.cpu_count() or 0) - 2))
+
+
 def log_of(lead_transcript: str, run: str) -> list[str]:
     lines = settings.read(Path(lead_transcript.removesuffix(".jsonl"), "workflows", f"{run}.json")).get("logs")
     return [str(line) for line in lines] if isinstance(lines, list) else []
@@ -55,7 +62,7 @@ def _script(call: Json, cwd: str, project: str) -> str | None:
 def _has_permission_rule(name: str, project: str) -> bool:
     rules = json.dumps([scope.get("permissions") for scope in settings.scopes(project).values()])
     flags = ("--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools")
-    rules += " ".join(word for flag in flags for word in settings.flag_values(flag))
+    rules += " ".join(word for flag in flags for word in command_line.values(flag))
     return any(named == name or "*" in named for named in re.findall(r"Workflow\(([^)]*)\)", rules))
 
 

@@ -6,7 +6,7 @@ from agent_pacer import memo, wording
 from agent_pacer.budget import decide
 from agent_pacer.client import layout
 from agent_pacer.engine.scene import LEAD, PERSON, Scene, Visit
-from agent_pacer.events import MAIN
+from agent_pacer.events import MAIN, BatchFinished, Requesting, ToolStarting
 from agent_pacer.ledger.rows import Agent, Turn
 from agent_pacer.record import Json
 
@@ -21,7 +21,10 @@ def find(visit: Visit) -> Agent | None:
 
 def enter(visit: Visit) -> Scene:
     """Whichever event comes first, the agent and a turn for it come to exist."""
-    scene = Scene(visit, find(visit) or _add(visit))
+    agent = find(visit) or _add(visit)
+    if agent.is_teammate and agent.ended is not None and visit.session.host:
+        _follow_lead(visit, agent, visit.ledger.by_serial(Agent, visit.session.host))
+    scene = Scene(visit, agent)
     if not scene.bridged and scene.agent.transcript is None:
         scene = locate(scene)
     return scene
@@ -48,10 +51,14 @@ def create(visit: Visit, id_: str, turn: Turn) -> Agent:
 
 
 def _add(visit: Visit) -> Agent:
-    main = lead(visit)
-    return (
-        main if visit.event.agent == MAIN else create(visit, visit.event.agent, visit.ledger.by_serial(Turn, main.turn))
-    )
+    main, id_ = lead(visit), visit.event.agent
+    return main if id_ == MAIN else create(visit, id_, visit.ledger.by_serial(Turn, main.turn))
+
+
+def _follow_lead(visit: Visit, teammate: Agent, its_lead: Agent) -> None:
+    """A teammate that wakes in a later turn works for that one, as a resumed subagent does."""
+    if its_lead.turn != teammate.turn and isinstance(visit.event, Requesting | BatchFinished | ToolStarting):
+        recharge(teammate, visit.ledger.by_serial(Turn, its_lead.turn), time.time())
 
 
 def locate(scene: Scene) -> Scene:

@@ -47,7 +47,8 @@ def _figures(scene: Scene) -> Json | None:
     in_tokens = [meter.gauge for meter in readings if meter.limit.unit == "tokens"]
     tightest = min(in_tokens, key=lambda gauge: gauge.limit - gauge.spent, default=None)
     totals = {"total": tightest and tightest.limit, "spent": tightest.spent if tightest else 0}
-    return {**totals, "limits": limits} if limits else None
+    at_once = None if scene.bridged else workflows.agents_at_once()
+    return {**totals, "limits": limits, "atOnce": at_once} if limits else None
 
 
 def _limit(scene: Scene, limit: Limit, unit: str, size: float, calm_until: float, stops_at: float) -> Json:

@@ -3,9 +3,9 @@
 import re
 import time
 
-from agent_pacer import memo
+from agent_pacer import memo, wording
 from agent_pacer.budget import decide, notices
-from agent_pacer.client import layout, settings
+from agent_pacer.client import command_line, layout, settings
 from agent_pacer.engine import agents, isolation, lifecycle, meters, pacing, reading, settlement
 from agent_pacer.engine.scene import Scene, Visit
 from agent_pacer.errors import PacerError
@@ -63,7 +63,7 @@ def begin_unprompted(visit: Visit) -> Agent:
 
 def _read_opening(remembered: Memo, prompt: str) -> Opening:
     heeded = not layers.switched_off()
-    flag = next(reversed(settings.flag_values("--effort")), None)
+    flag = command_line.value("--effort")
     return Opening(
         layers=layers.load(remembered.project),
         asked=directives.from_prompt(prompt if heeded else ""),
@@ -107,13 +107,17 @@ def _for_firing(opening: Opening, inherited: dict[str, float]) -> dict[str, floa
 
 def _begin(visit: Visit, opening: Opening, asked: dict[str, float], *, prompted: bool) -> Scene:
     ledger, session = visit.ledger, visit.session
+    teammate = command_line.teammate() if session.host else None
     if session.host:
         turn = ledger.by_serial(Turn, ledger.by_serial(Agent, session.host).turn)
-        turn.agents += 1
+        turn.agents += not teammate  # which was counted at its call
     else:
         rules = layers.resolve(layers.with_prompt(opening.layers, directives.Directives(amounts=asked)))
         turn = ledger.add(_new_turn(session.id, opening, rules, asked, prompted=prompted))
     lead = ledger.agent(session.id, MAIN) or agents.create(visit, MAIN, turn)
+    if teammate:
+        lead.type = wording.plain(teammate.type)
+        lead.name = lead.description = wording.plain(teammate.name)
     if lead.turn != turn.serial and lead.ended is None:  # the person interrupted, or typed in mid-turn
         lead.end(lead.seen)
     agents.recharge(lead, turn, time.time())
@@ -153,7 +157,7 @@ def _set_flags(scene: Scene, opening: Opening) -> None:
     remembered.flag(memo.SKIP_TOOLS, scene.turn.prompted and not (earlier or scene.bridged))
     for name in (memo.FOOTER, memo.WAITED):
         remembered.flag(name, False)
-    if layout.attended() and scene.session.host:
+    if layout.attended() and scene.session.host and not scene.agent.is_teammate:
         scene.answer.messages.append(
             f"This client counts against the turn that started it. Unset {layout.PARENT_VARIABLE} to part them."
         )

@@ -43,22 +43,22 @@ class Scene:
 
     @property
     def is_lead(self) -> bool:
-        """The main agent of a client that was started from a shell is one more subagent."""
+        """The main agent of a client that was started from a shell, or in a pane, is one more subagent."""
         return self.agent.id == MAIN and self.session.host is None
 
     @property
     def owner(self) -> Agent:
         """The agent whose own limits this one's spending counts against."""
-        hosted = self.agent.id == MAIN and self.session.host
+        hosted = not self.agent.is_delegate and self.session.host
         return self.ledger.by_serial(Agent, hosted) if hosted else self.agent
 
     @property
     def own_limits(self) -> list[rules.Limit]:
-        return [] if self.owner.id == MAIN else self.rules.for_agent(self.owner.type).limits
+        return self.rules.for_agent(self.owner.type).limits if self.owner.is_delegate else []
 
     @property
     def bounds(self) -> list[rules.Bounds]:
-        return [] if self.agent.id == MAIN else self.rules.for_agent(self.agent.type).bounds
+        return self.rules.for_agent(self.agent.type).bounds if self.agent.is_delegate else []
 
     @property
     def elapsed(self) -> float:

@@ -47,7 +47,11 @@ def _attach(session: Session, event: events.Event, ledger: Ledger) -> Agent | No
 
 
 def _host(session: Session, ledger: Ledger) -> Agent | None:
-    """The parent session's agent that last ran a command."""
+    """A teammate's lead, or the parent session's agent that last ran a command."""
+    from agent_pacer.client import command_line
+
+    if teammate := command_line.teammate():
+        return ledger.agent(teammate.lead_session, events.MAIN)
     parent_id = layout.parent_session()
     parent = ledger.session(parent_id) if parent_id and parent_id != session.id else None
     if parent is None or (parent.ended and time.time() - parent.ended > _ORPHAN_SECONDS):

@@ -1,6 +1,7 @@
 """The ledger's rows. Each class is the table of its name, in the plural."""
 
 from agent_pacer.budget.decide import NEW
+from agent_pacer.events import MAIN
 from agent_pacer.record import Json, Record
 
 
@@ -94,6 +95,16 @@ class Agent(Record):
     cursor: int | None = None
     last_call: str | None = None  # the last one read from its transcript
     worktree: str | None = None
+
+    @property
+    def is_teammate(self) -> bool:
+        """One in a pane of its own: its client's main agent, with a subagent's type and limits."""
+        return self.id == MAIN and self.type != MAIN
+
+    @property
+    def is_delegate(self) -> bool:
+        """Whether the policy's `[agent]` tables apply to it."""
+        return self.id != MAIN or self.is_teammate
 
     def end(self, now: float) -> None:
         if self.ended is None:

@@ -27,7 +27,7 @@ def moment(at: float) -> str:
 
 
 def name(agent: Json) -> str:
-    if agent["id"] == MAIN:
+    if agent["id"] == agent["type"] == MAIN:
         return "lead"
     if not agent["description"]:
         return wording.plain(agent["id"] if agent["type"] == "unknown" else agent["type"])

@@ -39,12 +39,13 @@ def tree(session: Json) -> Iterator[RenderableType]:
     yield Text(wording.plain("  ".join(facts), 400), style="bold")
     rows = table("", ("model", "effort"), ("output", "cost", "time"))
     by_turn = shape.split(session["agents"], "turn")
+    leader = next((cells.name(agent) for agent in session["agents"] if agent["id"] == MAIN), "lead")
     for number, turn in enumerate(session["turns"], 1):
         limits = [wording.amount(one["unit"], one["amount"]) for one in turn["limits"] if one["scope"] == "turn"]
         title = f"Turn {number}" + (f" ({', '.join(limits).replace(' output', '')})" if limits else "")
         lead, seconds = turn["lead"], wording.duration(turn["seconds"])
         rows.add_row(title, "", "", cells.output(turn), cells.cost(turn), seconds, style="bold")
-        rows.add_row("lead", wording.model(lead["model"]), lead["effort"] or "-", cells.output(lead), cells.cost(lead))
+        rows.add_row(leader, wording.model(lead["model"]), lead["effort"] or "-", cells.output(lead), cells.cost(lead))
         if any(agent["id"] == MAIN and agent["stopped_by"] for agent in by_turn.get(turn["id"], [])):
             rows.add_row(f"! {cells.ending(turn)}", style="red")
         _add_subagents(rows, by_turn.get(turn["id"], []))

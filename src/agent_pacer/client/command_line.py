@@ -1,0 +1,43 @@
+"""What only the client's command line tells, and no hook event."""
+
+from functools import cache
+
+from agent_pacer.client import layout
+from agent_pacer.record import Record
+
+
+class Teammate(Record):
+    """An agent-team member in a terminal pane of its own, which is a client of its own too."""
+
+    lead_session: str
+    name: str
+    type: str
+
+
+def values(flag: str) -> list[str]:
+    words = _words(layout.client_pid())
+    joined = [word.removeprefix(f"{flag}=") for word in words if word.startswith(f"{flag}=")]
+    return joined + [words[index + 1] for index, word in enumerate(words[:-1]) if word == flag]
+
+
+def value(flag: str) -> str | None:
+    return next(reversed(values(flag)), None)
+
+
+def teammate() -> Teammate | None:
+    session, name = value("--parent-session-id"), value("--agent-name")
+    return (
+        Teammate(lead_session=session, name=name, type=value("--agent-type") or "teammate")
+        if session and name
+        else None
+    )
+
+
+@cache
+def _words(pid: int) -> list[str]:
+    import psutil
+
+    try:
+        return psutil.Process(pid).cmdline() if pid else []
+    except psutil.Error:
+        return []
