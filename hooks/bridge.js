@@ -1,108 +1,46 @@
 // Forwards events to pacer's Python process, and obeys its answers. It holds no rule.
-import { exchange, watch } from './pipe.js'
+import { FAILED, ask, begin, failure, link } from './link.js'
+import { watch } from './pipe.js'
+import { askAhead, billed, compact, complete, refuse, step, upcoming } from './steps.js'
 
 const TICK_MS = 400
-const ADMISSION_MS = 1000
-const FAILED = "pacer's process has failed, and cannot be restarted. Run `pacer doctor`, or restart Claude Code."
+const WATCHED_TOOLS = ['Agent', 'SendMessage', 'Bash', 'PowerShell']
 
-let live // whether this module has the client, or the hook scripts do
-let session, leadTurn, abortedTurn, status, starting, silencing
-let limited = false, awake = false, ticking = false, complained = false, overheard = false
+let leadTurn, abortedTurn, status, silencing
+let ticking = false, overheard = false
 const strayTasks = []
-const upcoming = new Map() // each agent's next request, expected to be like its last
 
-// Only a prompt or a request is worth a complaint, as the client ends the process before its own last events.
-function failure($, matters) {
-  if (matters && !complained) $.ui.log(`${FAILED} ${limited ? 'A limit is in force, so work stops.' : 'Work goes on, unrecorded.'}`)
-  complained ||= matters
-  return { failed: true, refusal: limited ? `[pacer] Stopped, because a limit is in force. ${FAILED}` : undefined }
+// A script that stands down still costs a shell each time, so only those with work to do are loaded.
+// Whatever keeps classic events from this module also keeps it from overhearing its own read of the settings.
+async function retireScripts($, e, next) {
+  if (!(await begin($))) return next(e)
+  const isManaged = Object.keys(await $.settings.read({ source: 'policy' })).length > 0 || !overheard
+  const needed = isManaged ? / (Session\w+|SubagentStart|PreToolUse workflow|PostToolBatch|Stop)$/ : / SessionEnd$/
+  return next({ ...e, provides: { ...e.provides, hooks: e.provides.hooks.filter(({ command }) => needed.test(command)) } })
 }
-
-async function ask($, kind, e, more) {
-  if (live === false) return {}
-  if (!session || kind === 'prompt') session = { ...session, session_id: await $.session.id(), cwd: await $.session.cwd() }
-  awake ||= kind !== 'tick'
-  const answer = await exchange($, { kind, session, e, ...more }, () => live !== false)
-  if (!answer) return live === false ? {} : failure($, kind === 'prompt' || kind === 'step')
-  limited = answer.limited ?? limited
-  complained = false
-  for (const message of answer.messages ?? []) $.ui.log(message)
-  return answer
-}
-
-// If anything here fails, the hook scripts go on by themselves.
-async function start($) {
-  const { CLAUDE_PID: pid, CLAUDE_PLUGIN_ROOT: root } = await $.process.hookEnv()
-  const holder = await $.env.get('PACER_BRIDGE')
-  if (holder?.startsWith(`${pid}:`) && holder !== `${pid}:${root}`) return false
-  if ((await $.env.set('PACER_BRIDGE', `${pid}:${root}`))?.deny) return false
-  if (!(await ask($, 'hello', {})).failed) return true
-  await $.env.set('PACER_BRIDGE', undefined)
-  return false
-}
-
-const begin = async ($) => (live ??= await (starting ??= start($).catch(() => false)))
 
 // An organisation's client keeps classic events from a person's modules. Then the scripts go on handling those.
 async function classic($, e, next) {
   if (!(await begin($))) return next(e)
   await (silencing ??= $.env.get('PACER_BRIDGE').then((holder) => $.env.set('PACER_HEARS_ALL', holder.split(':')[0])))
-  if (!e.agent_id) session = { session_id: e.session_id, transcript_path: e.transcript_path, cwd: e.cwd }
-  const [expected, until] = [upcoming.get(e.agent_id), Date.now() + ADMISSION_MS]
-  const [{ context, parent, admitted, ...terms }, others] = await Promise.all([ask($, 'classic', e, { expected }), next(e)])
-  if (admitted) upcoming.set(e.agent_id, { ...expected, terms, until })
+  if (!e.agent_id) link.session = { session_id: e.session_id, transcript_path: e.transcript_path, cwd: e.cwd }
+  const [{ context, parent }, others] = await Promise.all([askAhead($, e), next(e)])
   if (parent) await $.env.set('PACER_PARENT', parent)
   return context ? { ...others, additionalContext: [...(others.additionalContext ?? []), context.join('\n')] } : others
-}
-
-// A script that stands down still costs a shell each time, so where none is needed, none is loaded.
-// Whatever would keep classic events from this module keeps it from overhearing its own read of the settings.
-async function retireScripts($, e, next) {
-  if (!(await begin($))) return next(e)
-  const isManaged = Object.keys(await $.settings.read({ source: 'policy' })).length > 0 || !overheard
-  const needed = isManaged ? / (Session\w+|SubagentStart|PreToolUse workflow|PostToolBatch|Stop)$/ : / SessionEnd$/
-  const hooks = e.provides.hooks.filter(({ command }) => needed.test(command))
-  return next({ ...e, provides: { ...e.provides, hooks } })
 }
 
 async function tick($) {
   const waiting = await watch($)
   for (const id of strayTasks.splice(0)) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
-  if (!(awake || waiting) || ticking) return
-  ;[awake, ticking] = [false, true]
+  if (!(link.awake || waiting) || ticking) return
+  ;[link.awake, ticking] = [false, true]
   const answer = await ask($, 'tick', {}).finally(() => (ticking = false))
-  awake ||= answer.busy
+  link.awake ||= answer.busy
   if (answer.text !== status) $.ui.status((status = answer.text))
   for (const id of answer.overdue ?? []) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
   if (!answer.interruption) return
   await $.turn.abort({ turnId: (abortedTurn = leadTurn) })
   await $.prompt.submit({ text: answer.interruption })
-}
-
-// A request that was admitted a moment ago, along with its agent's last batch of tools, needs no question of its own.
-async function admit($, e) {
-  const { key = crypto.randomUUID(), model, effort, terms, until } = upcoming.get(e.agentId) ?? {}
-  upcoming.set(e.agentId, { key: crypto.randomUUID(), model: e.model, effort: e.effort })
-  const stands = terms && model === e.model && effort === e.effort && Date.now() < until
-  return { key, ...(stands ? terms : await ask($, 'step', e, { key })) }
-}
-
-const billed = async ($) => (await $.session.usage()).cost?.usd
-
-function* refuse(e, text) {
-  yield { kind: 'text', index: 0, text }
-  yield { kind: 'stop', stopReason: 'end_turn', usage: null }
-  return { turnId: e.turnId, index: e.index, answer: text, toolUses: [], stopReason: 'end_turn', usage: null }
-}
-
-// A headless run's result is the last text block, so the footer must go inside that.
-async function* withFooter(stream, footer) {
-  const chunks = []
-  let piece
-  while (!(piece = await stream.next()).done) chunks.push(piece.value)
-  const last = piece.value.toolUses.length ? undefined : chunks.findLast((chunk) => chunk.kind === 'text')
-  for (const chunk of chunks) yield chunk === last ? { ...chunk, text: chunk.text + footer } : chunk
-  return piece.value
 }
 
 export const register = (on) => {
@@ -113,8 +51,8 @@ export const register = (on) => {
     return next(e)
   })
   on('session.end', async ($, e, next) => {
-    if (live && e.reason === 'unload') await Promise.all([$.env.set('PACER_BRIDGE', undefined), $.env.set('PACER_HEARS_ALL', undefined)])
-    if (e.reason !== 'clear' && e.reason !== 'resume') live = false
+    if (link.live && e.reason === 'unload') await Promise.all([$.env.set('PACER_BRIDGE', undefined), $.env.set('PACER_HEARS_ALL', undefined)])
+    if (e.reason !== 'clear' && e.reason !== 'resume') link.live = false
     return next(e)
   })
   on('prompt.submit', async ($, e, next) => {
@@ -125,32 +63,16 @@ export const register = (on) => {
   on('classic.SubagentStart', classic)
   on('classic.PostToolBatch', classic)
   on('classic.Stop', classic)
-  on('turn.complete', async ($, e, next) => {
-    const unsent = upcoming.get(e.agentId)?.key
-    upcoming.delete(e.agentId)
-    await ask($, 'complete', e, { unsent })
-    return next(e)
-  })
   on('session.state', async ($, e, next) => (await ask($, 'state', e), next(e)))
 
   on('turn.step', async function* ($, e, next) {
     if (!e.agentId) leadTurn = e.turnId
-    const { key, refusal, text, model = e.model, effort = e.effort } = await admit($, e)
-    if (refusal) return yield* refuse(e, refusal)
-    const stream = next({ ...e, model, effort })
-    const response = yield* (text ? withFooter(stream, text) : stream)
-    ask($, 'stepped', e, { key, response, billed: await billed($) }) // not awaited: questions are taken in order
-    return response
+    return yield* step($, e, next)
   }).catch(async function* ($, e, next) {
-    return yield* (next.called || !live || !limited ? next(e) : refuse(e, failure($, true).refusal))
+    return yield* (next.called || !link.live || !link.limited ? next(e) : refuse(e, failure($, true).refusal))
   })
-  on('session.compact', async ($, e, next) => {
-    const { refusal } = e.trigger === 'manual' ? {} : await ask($, 'compact', e)
-    if (refusal) return { skip: refusal }
-    const response = await next(e)
-    await ask($, 'stepped', e, { key: crypto.randomUUID(), response, billed: await billed($) })
-    return response
-  })
+  on('turn.complete', complete)
+  on('session.compact', compact)
   on('agent.spawn', async ($, e, next) => {
     const { refusal } = await ask($, 'spawn', e)
     if (refusal) return { deny: refusal }
@@ -159,8 +81,9 @@ export const register = (on) => {
     return started
   })
 
-  on('tool.check', { tool: ['Agent', 'SendMessage', 'Bash', 'PowerShell', 'Write', 'Edit', 'NotebookEdit'] }, async ($, e, next) => {
-    const { refusal } = e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
+  on('tool.check', async ($, e, next) => {
+    const matters = WATCHED_TOOLS.includes(e.tool) || upcoming.get(e.agentId)?.countsTools
+    const { refusal } = matters && e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
     return refusal ? { decision: 'deny', reason: refusal } : next(e)
   })
   on('tool.call', { tool: 'Bash' }, async ($, e, next) => {

@@ -22,6 +22,7 @@ with Stage(client=CLIENT) as _stage:
 BRIDGE_LOADS = VERSION >= OLDEST_WITH_BRIDGE
 PRICE_TOLERANCE = 0.005 if BRIDGE_LOADS else 0.03  # an older client has an older price list
 ASKED = "Give your final report"
+MCP_TOOL = ("mcp__big__dump", {})
 CLOCK = re.compile(r"elapsed (\d+)s(?: / (\d+)s)?")
 
 
@@ -130,6 +131,12 @@ def finish(process):
     return [record for record in map(json.loads, output.splitlines()) if record["type"] == "result"][-1].get(
         "result", ""
     )
+
+
+def with_mcp_tool(words):
+    """The client's flags for a server whose one tool is MCP_TOOL."""
+    server = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py")), str(words)]}
+    return "--mcp-config", json.dumps({"mcpServers": {"big": server}}), "--allowedTools", MCP_TOOL[0]
 
 
 def bash(command, **options):

@@ -15,6 +15,7 @@ class Event(Record):
     by_script: bool = False
     fingerprint: str = ""  # equal when two registrations pass on the same event
     registration: str = ""
+    repeated: bool = False  # it has been held
 
     @property
     def reaches_person(self) -> bool:
@@ -82,7 +83,6 @@ class Requesting(Event):
     key: str
     model: str
     effort: str | None
-    repeated: bool = False  # it has been held
 
 
 class BatchFinished(Event):
@@ -160,6 +160,7 @@ class Answer:
         self.halts = False  # and the agent ends
         self.held = False  # ask again when something has changed
         self.admitted = False  # the request that a batch expects need not ask
+        self.counts_tools = False  # ask before every tool of this response
         self.input: Json | None = None
         self.model: str | None = None
         self.effort: str | None = None

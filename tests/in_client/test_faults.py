@@ -1,11 +1,8 @@
 """With a limit in force: no count is lost or doubled, no limit is lifted in silence, and nothing hangs."""
 
-import json
-import os
 import shutil
 import signal
 import sqlite3
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +10,7 @@ import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
 from tests.namespaces import mounting
-from tests.scenes import PRICE_TOLERANCE, bash, cast, crowd, eventually, steps, stubborn
+from tests.scenes import MCP_TOOL, PRICE_TOLERANCE, bash, cast, crowd, eventually, steps, stubborn, with_mcp_tool
 
 WAY_OUT = "PACER=off"
 
@@ -140,13 +137,8 @@ def test_a_killed_client_frees_its_reservations_and_resumes_with_its_count(play)
 
 
 def test_a_huge_tool_result_is_no_obstacle(play):
-    def huge(_):
-        return "mcp__big__dump", {}
-
-    stage = play(cast(steps(huge, crowd(1)), stubborn()))
-    server = {"command": sys.executable, "args": [os.path.join(os.path.dirname(__file__), "huge_tool.py")]}
-    flags = ("--mcp-config", json.dumps({"mcpServers": {"big": server}}), "--allowedTools", "mcp__big__dump")
-    stage.claude("+6k go", *flags, env={"ENABLE_TOOL_SEARCH": "false"})
+    stage = play(cast(steps(MCP_TOOL, crowd(1)), stubborn()))
+    stage.claude("+6k go", *with_mcp_tool(words=4_000_000), env={"ENABLE_TOOL_SEARCH": "false"})
     assert (stage.repo / "dumped").exists()
     assert 4_000 <= stage.api.output_tokens <= 6_000
     assert stage.sessions()[0]["output_tokens"] == stage.api.output_tokens

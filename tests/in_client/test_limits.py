@@ -6,7 +6,21 @@ import threading
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import KINDS, bash, cast, crowd, finish, launching, newer_clients_only, steps, stubborn, workflow
+from tests.scenes import (
+    KINDS,
+    MCP_TOOL,
+    bash,
+    cast,
+    crowd,
+    eventually,
+    finish,
+    launching,
+    newer_clients_only,
+    steps,
+    stubborn,
+    with_mcp_tool,
+    workflow,
+)
 
 HOLD_SECONDS = int(os.environ.get("PACER_TEST_HOLD", "45"))
 
@@ -99,6 +113,22 @@ def test_an_agent_runs_no_more_tools_than_it_may(play):
     assert stage.agent("w0")["stopped_by"] == "agent.tool_calls"
 
 
+def test_an_mcp_tool_is_not_run_past_the_limit(play):
+    stage = play(cast(steps(crowd(1)), lambda _: Reply([MCP_TOOL] * 2)), '[agent."*"]\ntool_calls = 3')
+    stage.claude("go", *with_mcp_tool(words=1), env={"ENABLE_TOOL_SEARCH": "false"})
+    assert (stage.repo / "dumped").read_text() == "\n" * 3
+
+
+def test_the_bridge_counts_searches_exactly_and_lets_the_result_be_handed_in(bridge):
+    agent = steps([search()] * 5, ("StructuredOutput", {"found": "it"}))
+    schema = "{type: 'object', properties: {found: {type: 'string'}}}"
+    lead = steps(workflow(f"return 'found ' + (await agent('ROLE:w', {{schema: {schema}}})).found"))
+    stage = bridge(cast(lead, agent), '[agent."*"]\ntool_calls = 3')
+    stage.claude()
+    assert stage.api.of("w")[1].news.count("Not run") == 2
+    assert "found it" in stage.heard()
+
+
 def test_the_number_of_agents_counts_nested_ones(play):
     stage = play(cast(steps(delegate("parent")), parent=steps(crowd(5))), "[turn]\nagents = 3")
     stage.claude()
@@ -140,6 +170,17 @@ def test_a_saved_workflow_sees_the_budget_and_stays_as_it_is(play, by):
     stage.claude("+50k +10min go", timeout=30)
     assert 44_700 <= int(stage.heard().partition("total 50000 left ")[2][:5]) <= 44_900
     assert saved.read_text() == text
+
+
+def test_the_scripts_stall_a_workflow_that_they_cannot_guard(scripts):
+    stage = scripts(cast(steps(("Workflow", {"name": "w"})), lambda _: Reply(output=1000)))
+    stage.write(".claude/workflows/w.js", workflow(LOOP)[1]["script"])
+    stage.settings(permissions={"allow": ["Workflow(w)"]})
+    limits = {"CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS": "1", "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": "10000"}
+    run = stage.claude("+5k go", env=limits)
+    assert 5_000 <= stage.api.output_tokens <= 7_000
+    assert "turn.tokens" in run.shown
+    eventually(lambda: not stage.own_processes(lambda command: "SubagentStart" in command))
 
 
 def test_a_workflow_that_a_rule_denies_stays_denied(play):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import psutil
+
 from agent_pacer import places
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import layout
@@ -18,6 +20,10 @@ class Chores:
 
     def __init__(self, answer: Answer, memo: Memo) -> None:
         self._answer, self._memo = answer, memo
+
+    def hold(self) -> None:
+        """Keeps an agent from starting, until the client gives up on it or exits."""
+        psutil.Process(layout.client_pid()).wait()
 
     def provide(self, wanted: WorktreeWanted, policy: Json) -> None:
         shelf = Shelf(self._memo.data_folder, places.project_root(wanted.cwd))

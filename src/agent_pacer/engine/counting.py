@@ -58,12 +58,11 @@ def learn_from(scene: Scene, request: Request) -> None:
 
 def write_off_flights(scene: Scene) -> None:
     """A request that was cut short cost something that nobody measured."""
-    for flight in scene.ledger.flights():
-        if flight.agent == scene.agent.serial:
-            scene.ledger.remove(flight)
-            usage = Usage(model=scene.agent.model or "unknown", output_tokens=1)
-            request = entry(scene, flight.key, usage, at=flight.renewed, estimated=True)
-            spend.add(scene.ledger, request, scene.session.project)
+    for flight in scene.ledger.flights_of(scene.agent):
+        scene.ledger.remove(flight)
+        usage = Usage(model=scene.agent.model or "unknown", output_tokens=1)
+        request = entry(scene, flight.key, usage, at=flight.renewed, estimated=True)
+        spend.add(scene.ledger, request, scene.session.project)
 
 
 def remember_words(scene: Scene, words: str) -> None:

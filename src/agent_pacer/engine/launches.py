@@ -2,9 +2,9 @@
 
 from agent_pacer.budget import decide, notices
 from agent_pacer.client import workflows
-from agent_pacer.engine import agents, counting, meters
-from agent_pacer.engine.scene import LEAD, Scene
-from agent_pacer.events import ToolStarting
+from agent_pacer.engine import agents, counting, meters, pacing
+from agent_pacer.engine.scene import LEAD, PERSON, Scene
+from agent_pacer.events import Chore, ToolStarting
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Call
 from agent_pacer.policy.rules import Limit
@@ -19,6 +19,20 @@ def launching(scene: Scene, event: ToolStarting) -> None:
         scene.ledger.add(Call(id=event.call, turn=scene.turn.serial))
     project = scene.visit.memo.project
     scene.answer.input = workflows.guarded(event.input, _figures(scene), cwd=event.cwd, project=project)
+
+
+def hold_if_unguarded(scene: Scene) -> None:
+    """Agents that go on starting past a limit come from a script with no guard. Hook scripts can only stall it."""
+    passed = (deadline.limit for deadline in meters.deadlines(scene) if deadline.left <= 0)
+    if not (limit := meters.exhausted(scene) or meters.exceeded_count(scene, 1) or next(passed, None)):
+        return
+    name = f"late starts {scene.turn.serial}"
+    late = scene.ledger.fact(name).get("count", 0) + 1
+    scene.ledger.keep_fact(name, {"count": late})
+    if late > workflows.agents_at_once():  # a guard may have let that many pass before it knew
+        pacing.stop(scene, limit)
+        scene.tell(PERSON, name, "A workflow is being held at the limit. End it in /workflows.")
+        scene.answer.chores.append(Chore(name="hold", arguments={}))
 
 
 def run_ended(scene: Scene, run: str) -> None:

@@ -38,6 +38,10 @@ def _started(scene: Scene, event: events.AgentStarted) -> None:
     pacing.show_clock(scene)
     if not scene.bridged:
         pacing.watch_tools_if_near(scene)
+        if agent.run or agent.type == "workflow-subagent":
+            from agent_pacer.engine import launches
+
+            launches.hold_if_unguarded(scene)
 
 
 def _ended(scene: Scene, event: events.AgentEnded) -> None:

@@ -118,6 +118,11 @@ def spent_tool_calls(scene: Scene, *, counting_open: bool = False) -> Limit | No
     return next((limit for limit in scene.own_limits if limit.unit == "tool_calls" and made >= limit.amount), None)
 
 
+def exceeded_count(scene: Scene, more: int = 0) -> Limit | None:
+    count = scene.turn.agents + more
+    return next((limit for limit in scene.rules.limits if limit.unit == "agents" and count > limit.amount), None)
+
+
 def _leaves(others: list[Agent], agent: Agent) -> list[Agent]:
     """Those that wait on no agent of their own."""
     parents = {one.parent for one in (agent, *others)}

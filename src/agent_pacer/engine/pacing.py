@@ -44,11 +44,13 @@ def brief(scene: Scene, readings: list[Meter], *, with_clock: bool) -> None:
 
 def watch_tools_if_near(scene: Scene) -> None:
     """Hook scripts start before each command only once one could pass a limit."""
-    calls_left = (one.amount - scene.agent.tool_calls for one in scene.own_limits if one.unit == "tool_calls")
-    if any(left < _NEAR_CALLS for left in calls_left) or any(
-        one.left < _NEAR_SECONDS for one in meters.deadlines(scene)
-    ):
+    if has_few_calls_left(scene) or any(one.left < _NEAR_SECONDS for one in meters.deadlines(scene)):
         scene.visit.memo.flag(memo.SKIP_TOOLS, False)
+
+
+def has_few_calls_left(scene: Scene) -> bool:
+    made = scene.agent.tool_calls
+    return any(limit.amount - made < _NEAR_CALLS for limit in scene.own_limits if limit.unit == "tool_calls")
 
 
 def _warn(scene: Scene, readings: list[Meter], deadlines: list[Deadline]) -> list[str]:

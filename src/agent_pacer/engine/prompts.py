@@ -126,11 +126,8 @@ def _begin(visit: Visit, opening: Opening, asked: dict[str, float], *, prompted:
     if prompted and not scene.bridged:
         reading.catch_up(scene)
     _set_flags(scene, opening)
-    if session.host:
-        from agent_pacer.engine import tools
-
-        if limit := tools.exceeded_count(scene):
-            pacing.stop(scene, limit)
+    if session.host and (limit := meters.exceeded_count(scene)):
+        pacing.stop(scene, limit)
     return scene
 
 

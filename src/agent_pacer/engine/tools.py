@@ -6,7 +6,6 @@ from agent_pacer.client import transcripts
 from agent_pacer.engine import agents, meters, pacing, reading
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.ledger.rows import Call
-from agent_pacer.policy.rules import Limit
 from agent_pacer.record import Json
 
 _USUAL_TIMEOUT_MS = 120_000
@@ -26,6 +25,9 @@ def handle(scene: Scene, event: events.ToolStarting | events.ToolFinished | even
 def _starting(scene: Scene, event: events.ToolStarting) -> None:
     agent = scene.agent
     agent.model = agent.model or event.model or None
+    if event.tool == "Workflow" and not event.by_script and scene.ledger.flights_of(agent):
+        scene.answer.held = True  # its figures must include the response that launches it
+        return
     if not scene.bridged and event.tool in ("Agent", "Workflow"):
         _count_own_response(scene, event.call)
     if agent.stopped_by and not scene.is_lead:
@@ -74,16 +76,11 @@ def _finished(scene: Scene, event: events.ToolFinished) -> None:
         lifecycle.deliver_named(scene, [event.ended])
 
 
-def exceeded_count(scene: Scene, more: int = 0) -> Limit | None:
-    count = scene.turn.agents + more
-    return next((limit for limit in scene.rules.limits if limit.unit == "agents" and count > limit.amount), None)
-
-
 def _has_room_for_agent(scene: Scene) -> bool:
     limits = [limit for limit in scene.rules.limits if limit.key == scene.turn.winding_down]
     limits += [one.limit for one in meters.read(scene, newcomer=True) if decide.must_report(one.gauge, decide.Crowd())]
     limits += [one.limit for one in meters.deadlines(scene) if one.limit.scope == "turn" and one.left_to_work <= 0]
-    limit = exceeded_count(scene, 1) or next(iter(limits), None)
+    limit = meters.exceeded_count(scene, 1) or next(iter(limits), None)
     if limit:
         scene.answer.refusal = notices.no_new_agent(limit)
         agents.record_stop(scene, limit.key, notices.for_person(limit))

@@ -51,6 +51,9 @@ class Ledger(Store):
     def flights(self) -> list[Flight]:
         return self.select(Flight, "")
 
+    def flights_of(self, agent: Agent) -> list[Flight]:
+        return self.select(Flight, "WHERE agent = ?", agent.serial)
+
     def flight(self, key: str) -> Flight | None:
         return self.only(Flight, key=key)
 

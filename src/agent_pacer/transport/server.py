@@ -15,7 +15,7 @@ from agent_pacer.errors import MalformedEvent
 class Server:
     def __init__(self) -> None:
         self._engine = Engine()
-        self._held: dict[int, events.Requesting] = {}
+        self._held: dict[int, events.Event] = {}
         self._writing = threading.Lock()
 
     def receive(self, line: bytes) -> None:
@@ -44,7 +44,7 @@ class Server:
 
     def _answer(self, id_: int, event: events.Event) -> None:
         answer = self._engine.handle(event)
-        if answer.held and isinstance(event, events.Requesting):
+        if answer.held:
             event.repeated = True
             self._held[id_] = event
             return

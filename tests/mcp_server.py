@@ -1,13 +1,13 @@
-"""An MCP server whose one tool returns 20 MB."""
+"""An MCP server whose one tool returns as many words as its command line says, and notes each call."""
 
 import json
-import pathlib
 import sys
 
 for line in sys.stdin:
     message = json.loads(line)
     if message.get("method") == "tools/call":
-        pathlib.Path("dumped").touch()
+        with open("dumped", "a") as calls:
+            calls.write("\n")
     results = {
         "initialize": {
             "protocolVersion": message.get("params", {}).get("protocolVersion"),
@@ -15,7 +15,7 @@ for line in sys.stdin:
             "serverInfo": {"name": "big", "version": "1"},
         },
         "tools/list": {"tools": [{"name": "dump", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": "much " * 4_000_000}]},
+        "tools/call": {"content": [{"type": "text", "text": "much " * int(sys.argv[1])}]},
     }
     if "id" in message:
         print(
