@@ -22,6 +22,7 @@ CASES = {
     "an advisor": ([row(iterations=[{"type": "message", "output_tokens": 100}, ADVISOR])] * 2, 1100),
     "a torn line before a whole one": ([row("a")[:90], row("b"), row("c")], 200),
     "a line that is read once it is whole": ([row("a"), row("b")[:90], row("b")[90:]], 200),
+    "a string cut in mid-emoji": ([row("a", content=[{"type": "text", "text": "cut \ud83d"}]), row("b")], 200),
     "rubbish between rows": (
         [row("a"), '"usage"\n', '{"type": "assistant", "usage": 1}\n', row("b", "x"), row("c")],
         200,

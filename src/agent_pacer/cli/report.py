@@ -84,6 +84,7 @@ def _from_transcripts(path: Path, session: str | None, since: float) -> Source:
     size = sum(file.size for file in files)
     with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         found = history.History(files, session=session, since=since, progress=bar.update)
+    gc.freeze()  # or they are all looked over once more, at exit
     if found.skipped:
         click.echo(f"Skipped all or part of {wording.counted(len(found.skipped), 'file')}:", err=True)
         click.echo("\n".join(f"  {wording.plain(line, 500)}" for line in found.skipped), err=True)

@@ -21,6 +21,7 @@ Owner = tuple[str, str]  # session and agent
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 256 * 1024
 _FLUSH_SECONDS = 0.3
+_LARGEST_COUNT = 2**40
 _LARGEST_PLACEHOLDER = 99  # some clients and gateways give a true count and no stop reason
 
 
@@ -62,99 +63,97 @@ class Reader:
         self.cursor = cursor
         self.skipped_lines = 0
         self._loads = loads
+        self._from_start = not cursor
 
     def __iter__(self) -> Iterator[Response]:
         last: Response | None = None
+        followers: list[bytes] = []  # of `last`, which matter only if it stays a placeholder
+        inherited = False
+        for start, line in self._lines():
+            if b'"output_tokens"' in line and (row := self._row(line)).get("type") == "assistant":
+                try:  # a forked agent's file opens with a copy of the call that made it
+                    response = last if inherited else _absorb(row, last, start)
+                except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+                    self.skipped_lines += 1
+                    continue
+                if response and response is not last:
+                    if last:
+                        yield last if last.final else self._with_followers(last, followers)
+                    else:
+                        response.opening = self._from_start
+                    last, followers = response, []
+            elif inherited or not start:
+                inherited = line.startswith(b'{"type":"fork-context-ref"')
+            elif last and not last.final and not line.startswith(b'{"type":"api-request'):
+                followers.append(line)
+        if last and not last.final:  # more of it, or the next prompt's size, may be on the way
+            self.cursor = 0 if last.opening else last.offset
+        if last:
+            yield last if last.final else self._with_followers(last, followers)
+
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each with its offset. The cursor stays before a last line that is not yet whole."""
         with open(self.path, "rb", buffering=1 << 16) as file:
-            if self.cursor > os.fstat(file.fileno()).st_size:  # the file was replaced
+            if self.cursor and self.cursor > os.fstat(file.fileno()).st_size:  # the file was replaced
                 self.cursor = 0
-            position = began = file.seek(self.cursor)
-            inherited = False
+            start, self._from_start = file.seek(self.cursor), not self.cursor
             while line := file.readline(MAX_LINE_BYTES):
                 if line[-1] == 10:
-                    self.cursor = position + len(line)
-                elif len(line) == MAX_LINE_BYTES:
+                    self.cursor = start + len(line)
+                    yield start, line
+                elif len(line) < MAX_LINE_BYTES:
+                    yield start, line
+                    return
+                else:
                     self.skipped_lines += 1
                     while line and line[-1] != 10:
                         line = file.readline(MAX_LINE_BYTES)
-                    position = self.cursor = file.tell()
-                    continue
-                start, position = position, position + len(line)
-                if b'"usage"' in line and (row := self._row(line)).get("type") == "assistant":
-                    # A forked agent's file opens with a copy of the call that made it.
-                    if not inherited and (response := self._absorb(row, last, start)) is not last:
-                        if last:
-                            yield last
-                        elif response:
-                            response.opening = not began
-                        last = response
-                elif inherited or not start:
-                    inherited = line.startswith(b'{"type":"fork-context-ref"')
-                elif last and not last.final and not line.startswith(b'{"type":"api-request'):
-                    last.appended += _added_characters(self._row(line))
-        if last:
-            if not last.final:  # more of it, or the next prompt's size, may be on the way
-                self.cursor = 0 if last.opening else last.offset
-            yield last
+                    self.cursor = file.tell()
+                start = self.cursor
+
+    def _with_followers(self, response: Response, lines: list[bytes]) -> Response:
+        response.appended = sum(_added_characters(self._row(line)) for line in lines)
+        return response
 
     def _row(self, line: bytes) -> Json:
-        """After a crash, a whole row can follow half of one on the same line."""
+        try:
+            row = self._loads(line)
+        except (ValueError, RecursionError):
+            row = self._damaged_row(line)
+        return row if isinstance(row, dict) else {}
+
+    def _damaged_row(self, line: bytes) -> object:
+        """The client can cut a string in mid-emoji. After a crash, a whole row can follow half of one."""
         for start in (0, line.rfind(b'{"parentUuid"')):
             try:
-                row = self._loads(line[start:])
+                return json.loads(line[start:])
             except (ValueError, RecursionError):
                 continue
-            return row if isinstance(row, dict) else {}
         self.skipped_lines += line.endswith(b"\n") and not line.isspace()
-        return {}
-
-    def _absorb(self, row: Json, last: Response | None, offset: int) -> Response | None:
-        """Adds the row to `last`, or begins the next response."""
-        try:
-            return _absorb(row, last, offset)
-        except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
-            self.skipped_lines += 1
-            return last
+        return None
 
 
 def _absorb(row: Json, last: Response | None, offset: int) -> Response | None:
+    """Adds the row to `last`, or begins the next response."""
     message = row["message"]
-    counts = message["usage"]
-    usage = usage_of(counts, _name(message.get("model")) or "unknown")
-    prompt = usage.prompt_tokens
-    if not (prompt or usage.output_tokens):  # the client's own words, or a copy with its usage zeroed
-        return last
-    id_ = _name(message.get("id") or row.get("uuid")) or f"at-{offset}"
-    request = _name(row.get("requestId") or row.get("requestRef")) or str(prompt)
-    blocks = message.get("content")
+    counts, blocks = message["usage"], message.get("content")
     blocks = blocks if isinstance(blocks, list) else [{"text": blocks or ""}]
-    if last and last.id == id_ and last.request == request:
-        response = last
-    else:
-        response = Response(
-            id=id_,
-            request=request,
-            offset=offset,
-            at=datetime.fromisoformat(row["timestamp"]).timestamp() if "timestamp" in row else time.time(),
-            effort=_name(row.get("effort")),
-            usage=usage,
-            advice=[],
-            calls=[],
-            digest=zlib.crc32(repr(blocks[:1])[:400].encode()),
-            copied_from=_name(row.get("requestSessionId")),
-            cwd=_name(row.get("cwd")) or "",
-        )
-        if last:
-            last.growth = prompt - last.usage.prompt_tokens
-    if usage.output_tokens >= response.usage.output_tokens:
-        response.usage = usage
+    response = last
+    # Most rows plainly go on with the last response, and only its output can have grown.
+    if not (response and response.id == message.get("id") and response.request == row.get("requestId")):
+        response = _response_of(row, blocks, last, offset)
+        if response is None:
+            return last
+    if (counts.get("output_tokens") or 0) > response.usage.output_tokens:
+        response.usage = usage_of(counts, response.usage.model)
     if steps := counts.get("iterations"):
         advisors = (step for step in steps if step.get("type") == "advisor_message")
         response.advice = [usage_of(step, _name(step.get("model")) or "unknown") for step in advisors]
-    response.final = response.final or bool(message.get("stop_reason")) or usage.output_tokens > _LARGEST_PLACEHOLDER
+    if message.get("stop_reason") or response.usage.output_tokens > _LARGEST_PLACEHOLDER:
+        response.final = True
     for block in blocks:
         if block.get("type") == "tool_use":
-            response.calls.append(_name(block.get("id")) or "")
+            response.calls.append(_name(block.get("id")))
         elif "text" in block:
             response.said += block["text"]
         else:
@@ -162,6 +161,34 @@ def _absorb(row: Json, last: Response | None, offset: int) -> Response | None:
         if not response.final:
             response.written += len(block.get("text") or block.get("thinking") or str(block.get("input", "")))
     return response
+
+
+def _response_of(row: Json, blocks: list[Json], last: Response | None, offset: int) -> Response | None:
+    """None for the client's own words, and for a copy with its usage zeroed."""
+    message = row["message"]
+    usage = usage_of(message["usage"], _name(message.get("model")) or "unknown")
+    prompt = usage.prompt_tokens
+    if not (prompt or usage.output_tokens):
+        return None
+    id_ = _name(message.get("id") or row.get("uuid")) or f"at-{offset}"
+    request = _name(row.get("requestId") or row.get("requestRef")) or str(prompt)
+    if last and last.id == id_ and last.request == request:
+        return last
+    if last:
+        last.growth = prompt - last.usage.prompt_tokens
+    return Response(
+        id=id_,
+        request=request,
+        offset=offset,
+        at=datetime.fromisoformat(row["timestamp"]).timestamp() if "timestamp" in row else time.time(),
+        effort=_name(row.get("effort")) or None,
+        usage=usage,
+        advice=[],
+        calls=[],
+        digest=zlib.crc32(repr(blocks[:1])[:400].encode()),
+        copied_from=_name(row.get("requestSessionId")) or None,
+        cwd=_name(row.get("cwd")),
+    )
 
 
 def is_copy(digest: int, owner: Owner, namesakes: Sequence[tuple[Owner, int | None]]) -> bool:
@@ -176,31 +203,29 @@ def is_copy(digest: int, owner: Owner, namesakes: Sequence[tuple[Owner, int | No
     return known_digest == digest and session == owner[0] and (agent == MAIN) != (owner[1] == MAIN)
 
 
-def _name(value: object) -> str | None:
+def _name(value: object) -> str:
     if not isinstance(value, str):
-        return None
+        return ""
     return value if value.isascii() else value.encode(errors="replace").decode()
 
 
-def _count(counts: Json, key: str) -> int:
-    value = counts.get(key) or 0
-    if type(value) is not int or not 0 <= value < 10**12:
-        raise ValueError(f"{key} is not a count")
-    return value
-
-
 def usage_of(counts: Json, model: str) -> Usage:
-    """From the API's `usage`, or from the flatter one that the bridge is given."""
-    return Usage(
+    """From the API's `usage`, or from the flatter one that the bridge is given. Raises TypeError and ValueError."""
+    usage = Usage(
         model=model,
-        input_tokens=_count(counts, "input_tokens"),
-        output_tokens=_count(counts, "output_tokens"),
-        cache_read_tokens=_count(counts, "cache_read_input_tokens"),
-        cache_write_tokens=_count(counts, "cache_creation_input_tokens"),
-        hour_cache_write_tokens=_count(counts.get("cache_creation") or counts, "ephemeral_1h_input_tokens"),
-        web_searches=_count(counts.get("server_tool_use") or {}, "web_search_requests"),
+        input_tokens=(input_ := counts.get("input_tokens") or 0),
+        output_tokens=(output := counts.get("output_tokens") or 0),
+        cache_read_tokens=(read := counts.get("cache_read_input_tokens") or 0),
+        cache_write_tokens=(write := counts.get("cache_creation_input_tokens") or 0),
+        hour_cache_write_tokens=(
+            hour := (counts.get("cache_creation") or counts).get("ephemeral_1h_input_tokens") or 0
+        ),
+        web_searches=(searches := (counts.get("server_tool_use") or counts).get("web_search_requests") or 0),
         fast=counts.get("speed") == "fast",
     )
+    if not 0 <= input_ | output | read | write | hour | searches < _LARGEST_COUNT:  # which only whole numbers can pass
+        raise ValueError("a count is out of range")
+    return usage
 
 
 def _added_characters(row: Json) -> int:

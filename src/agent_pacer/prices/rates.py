@@ -22,14 +22,15 @@ def cost(usage: Usage, rates: Json) -> float:
         ("input", usage.input_tokens),
         ("output", usage.output_tokens),
         ("cache_read", usage.cache_read_tokens),
-        ("cache_write", max(0, usage.cache_write_tokens - hour)),
+        ("cache_write", usage.cache_write_tokens - hour),
         ("hour_cache_write", hour),
         ("web_search", usage.web_searches),
     )
     total = 0.0
     for kind, count in counts:
-        for above, rate in reversed(rates[kind]) if count else ():
-            if prompt > above or not above:
-                total += count * rate
-                break
+        if count > 0:
+            steps = rates[kind]
+            while prompt <= steps[-1][0] and len(steps) > 1:
+                steps = steps[:-1]
+            total += count * steps[-1][1]
     return total / 1_000_000

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic_core import from_json
+import msgspec
 
 from agent_pacer import wording
 from agent_pacer.client import layout, transcripts
@@ -83,7 +83,7 @@ def _owner(path: str) -> Owner:
 
 
 def _read(path: str) -> Reading:
-    reader, cwd = transcripts.Reader(path, loads=from_json), ""
+    reader, cwd = transcripts.Reader(path, loads=msgspec.json.decode), ""
     best: dict[tuple[str, str], Entry] = {}
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
