@@ -1,10 +1,9 @@
 // Forwards events to pacer's Python process, and obeys its answers. It holds no rule.
 import { FAILED, ask, begin, failure, link } from './link.js'
 import { watch } from './pipe.js'
-import { askAhead, billed, compact, complete, refuse, step, upcoming } from './steps.js'
+import { askAhead, billed, compact, complete, refuse, step } from './steps.js'
 
 const TICK_MS = 400
-const WATCHED_TOOLS = ['Agent', 'SendMessage', 'Bash', 'PowerShell']
 
 let leadTurn, abortedTurn, status, silencing
 let ticking = false, overheard = false
@@ -15,7 +14,7 @@ const strayTasks = []
 async function retireScripts($, e, next) {
   if (!(await begin($))) return next(e)
   const isManaged = Object.keys(await $.settings.read({ source: 'policy' })).length > 0 || !overheard
-  const needed = isManaged ? / (Session\w+|SubagentStart|PreToolUse workflow|PostToolBatch|Stop)$/ : / SessionEnd$/
+  const needed = isManaged ? / (SessionEnd|mcp|SessionStart|SubagentStart|workflow|PostToolBatch|Stop)$/ : / (SessionEnd|mcp)$/
   return next({ ...e, provides: { ...e.provides, hooks: e.provides.hooks.filter(({ command }) => needed.test(command)) } })
 }
 
@@ -81,9 +80,9 @@ export const register = (on) => {
     return started
   })
 
-  on('tool.check', async ($, e, next) => {
-    const matters = WATCHED_TOOLS.includes(e.tool) || upcoming.get(e.agentId)?.countsTools
-    const { refusal } = matters && e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
+  // A pattern would cost every file search a round trip, so MCP tools are left to a script.
+  on('tool.check', { tool: ['Agent', 'SendMessage', 'Bash', 'PowerShell', 'Write', 'Edit', 'NotebookEdit', 'WebFetch', 'WebSearch'] }, async ($, e, next) => {
+    const { refusal } = e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
     return refusal ? { decision: 'deny', reason: refusal } : next(e)
   })
   on('tool.call', { tool: 'Bash' }, async ($, e, next) => {

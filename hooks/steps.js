@@ -3,7 +3,7 @@ import { ask } from './link.js'
 
 const ADMISSION_MS = 1000
 
-export const upcoming = new Map() // each agent's next request, expected to be like its last
+const upcoming = new Map() // each agent's next request, expected to be like its last
 
 export async function billed($) {
   return (await $.session.usage()).cost?.usd
@@ -19,10 +19,9 @@ export async function askAhead($, e) {
 
 async function admit($, e) {
   const { key = crypto.randomUUID(), model, effort, terms, until } = upcoming.get(e.agentId) ?? {}
+  upcoming.set(e.agentId, { key: crypto.randomUUID(), model: e.model, effort: e.effort })
   const stands = terms && model === e.model && effort === e.effort && Date.now() < until
-  const answer = stands ? terms : await ask($, 'step', e, { key })
-  upcoming.set(e.agentId, { key: crypto.randomUUID(), model: e.model, effort: e.effort, countsTools: answer.counts_tools })
-  return { ...answer, key }
+  return { ...(stands ? terms : await ask($, 'step', e, { key })), key }
 }
 
 export async function* step($, e, next) {

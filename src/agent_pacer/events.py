@@ -160,7 +160,6 @@ class Answer:
         self.halts = False  # and the agent ends
         self.held = False  # ask again when something has changed
         self.admitted = False  # the request that a batch expects need not ask
-        self.counts_tools = False  # ask before every tool of this response
         self.input: Json | None = None
         self.model: str | None = None
         self.effort: str | None = None

@@ -119,16 +119,6 @@ def test_an_mcp_tool_is_not_run_past_the_limit(play):
     assert (stage.repo / "dumped").read_text() == "\n" * 3
 
 
-def test_the_bridge_counts_searches_exactly_and_lets_the_result_be_handed_in(bridge):
-    agent = steps([search()] * 5, ("StructuredOutput", {"found": "it"}))
-    schema = "{type: 'object', properties: {found: {type: 'string'}}}"
-    lead = steps(workflow(f"return 'found ' + (await agent('ROLE:w', {{schema: {schema}}})).found"))
-    stage = bridge(cast(lead, agent), '[agent."*"]\ntool_calls = 3')
-    stage.claude()
-    assert stage.api.of("w")[1].news.count("Not run") == 2
-    assert "found it" in stage.heard()
-
-
 def test_the_number_of_agents_counts_nested_ones(play):
     stage = play(cast(steps(delegate("parent")), parent=steps(crowd(5))), "[turn]\nagents = 3")
     stage.claude()

@@ -47,7 +47,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
                 said=text(response, "answer"),
                 billed=question.get("billed"),
             )
-        case "tool" if e["tool"] not in hooks.REPORTING_TOOLS:
+        case "tool":
             return events.ToolStarting(**base, tool=e["tool"], call=text(e, "tool_use_id"), input=table(e, "input"))
         case "workflow":
             arguments = {key: value for key, value in e.items() if key not in ("tool", "tool_use_id", "agentId")}

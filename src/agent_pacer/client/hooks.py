@@ -8,8 +8,8 @@ from agent_pacer.errors import MalformedEvent
 from agent_pacer.record import Json
 
 MAX_EVENT_BYTES = 64 * 1024 * 1024
-REPORTING_TOOLS = ("StructuredOutput", "SubagentHandback")
 
+_REPORTING_TOOLS = ("StructuredOutput", "SubagentHandback")
 _MACHINE_OPENINGS = (
     "<task-notification>",
     "<teammate-message",
@@ -95,7 +95,7 @@ def _batch(payload: Json, base: Json) -> events.BatchFinished:
         calls=[text(call, "tool_use_id") for call in calls],
         delegations=[text(call, "tool_use_id") for call in calls if call.get("tool_name") == "Agent"],
         reported=any(
-            call.get("tool_name") in REPORTING_TOOLS and "success" in str(call.get("tool_response", "success"))[:80]
+            call.get("tool_name") in _REPORTING_TOOLS and "success" in str(call.get("tool_response", "success"))[:80]
             for call in calls
         ),
         writes=any(call.get("tool_name") not in _READ_ONLY_TOOLS for call in calls),

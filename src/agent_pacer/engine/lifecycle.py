@@ -4,7 +4,7 @@ import zlib
 
 from agent_pacer import events, memo
 from agent_pacer.budget import decide, notices
-from agent_pacer.engine import agents, counting, efforts, isolation, pacing, reading
+from agent_pacer.engine import agents, counting, efforts, isolation, meters, pacing, reading
 from agent_pacer.engine.scene import LEAD, Scene, Visit
 from agent_pacer.ledger.rows import Agent
 
@@ -36,12 +36,11 @@ def _started(scene: Scene, event: events.AgentStarted) -> None:
         agent.phase = decide.WORKING
     isolation.agent_started(scene, event.cwd)
     pacing.show_clock(scene)
-    if not scene.bridged:
-        pacing.watch_tools_if_near(scene)
-        if agent.run or agent.type == "workflow-subagent":
-            from agent_pacer.engine import launches
+    pacing.watch_tools_if_near(scene, meters.deadlines(scene))
+    if not scene.bridged and (agent.run or agent.type == "workflow-subagent"):
+        from agent_pacer.engine import launches
 
-            launches.hold_if_unguarded(scene)
+        launches.hold_if_unguarded(scene)
 
 
 def _ended(scene: Scene, event: events.AgentEnded) -> None:

@@ -27,9 +27,9 @@ def brief(scene: Scene, readings: list[Meter], *, with_clock: bool) -> None:
     if has_news and agent.phase == decide.OVERDUE:  # it has not yet had its say on this
         agent.phase = decide.ASKED
     warnings = _warn(scene, readings, deadlines)
+    watch_tools_if_near(scene, deadlines)
     if not scene.bridged:
         agent.near_limit = any(decide.must_report(one.gauge, one.crowd, margin=2) for one in readings)
-        watch_tools_if_near(scene)
         gate(scene, readings)
         if scene.answer.refusal:
             return
@@ -42,15 +42,12 @@ def brief(scene: Scene, readings: list[Meter], *, with_clock: bool) -> None:
     scene.answer.context += warnings
 
 
-def watch_tools_if_near(scene: Scene) -> None:
-    """Hook scripts start before each command only once one could pass a limit."""
-    if has_few_calls_left(scene) or any(one.left < _NEAR_SECONDS for one in meters.deadlines(scene)):
-        scene.visit.memo.flag(memo.SKIP_TOOLS, False)
-
-
-def has_few_calls_left(scene: Scene) -> bool:
+def watch_tools_if_near(scene: Scene, deadlines: list[Deadline]) -> None:
+    """Hook scripts start before each tool only once one could pass a limit."""
     made = scene.agent.tool_calls
-    return any(limit.amount - made < _NEAR_CALLS for limit in scene.own_limits if limit.unit == "tool_calls")
+    few_calls = any(limit.amount - made < _NEAR_CALLS for limit in scene.own_limits if limit.unit == "tool_calls")
+    if few_calls or (not scene.bridged and any(deadline.left < _NEAR_SECONDS for deadline in deadlines)):
+        scene.visit.memo.flag(memo.SKIP_TOOLS, False)
 
 
 def _warn(scene: Scene, readings: list[Meter], deadlines: list[Deadline]) -> list[str]:

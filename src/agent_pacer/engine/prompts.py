@@ -151,7 +151,7 @@ def _set_flags(scene: Scene, opening: Opening) -> None:
     remembered.begun = True
     limited = scene.rules.restrictive or any(scene.about(one).rules.restrictive for one in earlier)
     _remember(remembered, opening, limited=limited)
-    remembered.flag(memo.SKIP_TOOLS, scene.turn.prompted and not (earlier or scene.bridged))
+    remembered.flag(memo.SKIP_TOOLS, scene.turn.prompted and not earlier)
     for name in (memo.FOOTER, memo.WAITED):
         remembered.flag(name, False)
     if layout.attended() and scene.session.host and not scene.agent.is_teammate:

@@ -58,7 +58,6 @@ def _take_off(scene: Scene, key: str) -> None:
         renewed=time.time(),
     )
     scene.ledger.add(flight)
-    scene.answer.counts_tools = pacing.has_few_calls_left(scene)
     if scene.agent.id == events.MAIN and scene.turn.verdict and not layout.attended():
         scene.answer.text = notices.footer(scene.turn.verdict)
 

@@ -66,7 +66,8 @@ def script_hooks(launcher: str, *, makes_worktrees: bool) -> Json:
     for event in ("MessageDisplay", *(("WorktreeCreate", "WorktreeRemove") if makes_worktrees else ())):
         hooks[event] = [{"hooks": [{"type": "command", "command": f"run {event}", "timeout": 1800}]}]
     for hook in (hook for groups in hooks.values() for group in groups for hook in group["hooks"]):
-        hook["command"] = f"{launcher} {hook['command'].partition(' ')[2]}"
+        # Without `exec`, Debian's shell starts one more process.
+        hook["command"] = f"exec {launcher} {hook['command'].partition(' ')[2]}"
     return hooks
 
 
