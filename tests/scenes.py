@@ -69,10 +69,6 @@ class Production(Stage):
             nameless["description"] = "w0"  # an older client records no workflow agent's label
         return next(one for one in agents if description in (one["description"], one["id"]))
 
-    def last_word(self, run):
-        """Where a headless run's verdict must be. Scripts that stand in for the bridge put it on standard error."""
-        return run.result + (run.stderr if not BRIDGE_LOADS else "")
-
     def heard(self, role="main"):
         """All that a model was told, after its prompt."""
         return "\n".join(request.news for request in self.api.of(role))

@@ -34,7 +34,7 @@ def test_a_stubborn_agent_is_stopped_and_the_lead_hears_why(play, kind):
     assert "turn.tokens" in stage.heard()
     assert "incomplete" in stage.heard()
     assert f"finding w0-{last}" in stage.heard()
-    assert all(part in stage.last_word(run) for part in ("closing words", "turn.tokens", "set by the prompt", "+20k"))
+    assert all(part in run.result for part in ("closing words", "turn.tokens", "set by the prompt", "+20k"))
     assert stage.agent("w0")["stopped_by"] == stage.sessions()[0]["stopped_by"] == "turn.tokens"
 
 

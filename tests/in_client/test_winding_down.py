@@ -13,7 +13,7 @@ def test_cooperative_agents_deliver_under_the_limit(play, kind):
     run = stage.claude("+30k go")
     assert 18_000 <= stage.api.output_tokens <= 30_000
     assert all(f"report of w{index}" in str(stage.api.of("main")[-1].body) for index in range(count))
-    assert "Wound down early" in stage.last_word(run)
+    assert "Wound down early" in run.result
     assert not any(agent["stopped_by"] for agent in stage.sessions()[0]["agents"])
 
 
