@@ -24,6 +24,7 @@ class Memo(Record):
     begun: bool = False  # the ledger holds a turn of this session
     client_asks_before_removing: bool = False  # a worktree, which only a recent client does
     complaint: str | None = None  # the failure that the person was last told of
+    shown_verdict: str | None = None  # the one that a headless result already ends with
     shared_name: str | None = None
     shared_url: str | None = None  # kept out of the ledger, as it may hold a password
 

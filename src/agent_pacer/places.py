@@ -11,7 +11,7 @@ POLICY = "pacer.toml"
 
 
 def managed_policy() -> Path:
-    return Path(layout.managed_folder(), POLICY)
+    return Path(layout.managed_policy())
 
 
 def user_policy() -> Path:

@@ -12,13 +12,9 @@ TEAMS = {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}
 
 def test_a_stop_is_shown_and_a_spent_session_can_be_cleared_and_left(play):
     def lead(request):
-        return (
-            Reply(text="a fresh start")
-            if "afresh" in request.news
-            else Reply(output=7_000)
-            if "spend" in request.news
-            else steps(crowd(1))(request)
-        )
+        if "afresh" in request.news:
+            return Reply(text="a fresh start")
+        return Reply(output=7_000) if "spend" in request.news else steps(crowd(1))(request)
 
     stage = play(cast(lead, stubborn()), '[session]\ntokens = "10k"')
     with interactive(stage) as terminal:

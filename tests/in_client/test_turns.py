@@ -36,13 +36,9 @@ def test_a_new_prompt_has_a_fresh_turn(play):
 
 def test_an_agents_report_is_no_prompt(play):
     def lead(request):
-        return (
-            Reply(launching("background"))
-            if request.step == 0
-            else stubborn()(request)
-            if "+900k" in str(request.body)
-            else Reply()
-        )
+        if request.step == 0:
+            return Reply(launching("background"))
+        return stubborn()(request) if "+900k" in str(request.body) else Reply()
 
     stage = play(cast(lead, lambda _: Reply(text="All done.\n+900k", delay=0.5)))
     stage.claude("+6k go")

@@ -28,9 +28,8 @@ def list_(shelf: Shelf, as_json: bool) -> None:
         return
     for row in rows:
         held = [wording.counted(len(row["rescued_commits"]), "commit")] if row["rescued_commits"] else []
-        held += [f"{wording.counted(row['rescued_files'], 'file')}, {wording.size(row['rescued_bytes'])}"] * bool(
-            row["rescued_files"]
-        )
+        if row["rescued_files"]:
+            held += [wording.counted(row["rescued_files"], "file"), wording.size(row["rescued_bytes"])]
         age = f"{wording.duration(row['age_seconds'])} old"
         click.echo(f"{row['name']:<24} {row['state']:<8} {age:<13} {', '.join(held)}".rstrip())
         if row["path"]:

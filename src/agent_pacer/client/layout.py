@@ -19,6 +19,10 @@ def managed_folder() -> str:
     return folders.get(sys.platform, "/etc/claude-code")
 
 
+def managed_policy() -> str:
+    return os.path.join(managed_folder(), "pacer.toml")
+
+
 def session_folder(session: str) -> str:
     return os.path.join(config_folder(), "session-env", session)
 
@@ -30,6 +34,10 @@ def client_pid() -> int:
 
 def bridge_is_live() -> bool:
     return os.environ.get("PACER_BRIDGE", "").partition(":")[0] == str(client_pid())
+
+
+def switched_off() -> bool:
+    return os.environ.get("PACER", "").strip().lower() == "off"
 
 
 def attended() -> bool:

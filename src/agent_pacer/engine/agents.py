@@ -33,9 +33,9 @@ def enter(visit: Visit) -> Scene:
 def lead(visit: Visit) -> Agent:
     found = visit.ledger.agent(visit.session.id, MAIN)
     if found is None:
-        from agent_pacer.engine import prompts
+        from agent_pacer.engine import turns
 
-        return prompts.begin_unprompted(visit)
+        return turns.begin_unprompted(visit)
     return found
 
 

@@ -120,9 +120,7 @@ class Engine:
 
 def _switched_off() -> bool:
     """An agent cannot switch pacer off for a client that it starts, and nobody can for the managed layer."""
-    if os.environ.get("PACER", "").strip().lower() != "off" or layout.parent_session():
-        return False
-    return not os.path.lexists(os.path.join(layout.managed_folder(), "pacer.toml"))
+    return layout.switched_off() and not layout.parent_session() and not os.path.lexists(layout.managed_policy())
 
 
 def _prepare(event: Event, remembered: Memo, ledger: Ledger, answer: Answer) -> None:

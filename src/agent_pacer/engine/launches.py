@@ -2,7 +2,7 @@
 
 from agent_pacer.budget import decide, notices
 from agent_pacer.client import workflows
-from agent_pacer.engine import agents, counting, meters, pacing
+from agent_pacer.engine import admission, agents, counting, meters
 from agent_pacer.engine.scene import LEAD, PERSON, Scene
 from agent_pacer.events import Chore, ToolStarting
 from agent_pacer.ledger import spend
@@ -30,7 +30,7 @@ def hold_if_unguarded(scene: Scene) -> None:
     late = scene.ledger.fact(name).get("count", 0) + 1
     scene.ledger.keep_fact(name, {"count": late})
     if late > workflows.agents_at_once():  # a guard may have let that many pass before it knew
-        pacing.stop(scene, limit)
+        admission.stop(scene, limit)
         scene.tell(PERSON, name, "A workflow is being held at the limit. End it in /workflows.")
         scene.answer.chores.append(Chore(name="hold", arguments={}))
 

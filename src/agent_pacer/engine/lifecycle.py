@@ -106,5 +106,5 @@ def deliver(scene: Scene) -> None:
     finish(scene)
     agent.delivered = True
     efforts.attribute(scene, thorough=True)
-    if agent.worktree:
+    if agent.worktree:  # a note with no text, as where its work lies is found out when the lead is told
         scene.tell(LEAD, f"worktree {agent.serial} {agent.resumed}", "", quoting=True)

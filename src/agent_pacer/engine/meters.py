@@ -7,6 +7,7 @@ from agent_pacer.budget import decide, estimate
 from agent_pacer.budget.decide import Crowd, Gauge
 from agent_pacer.engine import counting
 from agent_pacer.engine.scene import Scene
+from agent_pacer.events import MAIN
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import LEASE_SECONDS
 from agent_pacer.ledger.rows import Agent
@@ -78,7 +79,7 @@ def scope_names(scene: Scene) -> dict[str, str]:
 
 def evidence_for(scene: Scene, unit: str, *, newcomer: bool = False) -> estimate.Evidence:
     turn, agent = scene.turn, scene.agent
-    lead = agent if scene.is_lead else scene.ledger.agent(turn.session, "main")
+    lead = agent if scene.is_lead else scene.ledger.agent(turn.session, MAIN)
     known = estimate.Evidence(
         peak=getattr(turn, f"peak_{unit}"),
         samples=0 if newcomer or agent.phase == decide.NEW else turn.samples,

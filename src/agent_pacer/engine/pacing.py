@@ -1,9 +1,8 @@
-"""What an agent is told before a request, and whether that request is sent."""
+"""What an agent is told before a request: the clock, the notice, and the call for its report."""
 
 from agent_pacer import clock, memo
 from agent_pacer.budget import decide, notices
-from agent_pacer.client import layout
-from agent_pacer.engine import agents, meters
+from agent_pacer.engine import admission, agents, meters
 from agent_pacer.engine.meters import Deadline, Meter
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.policy.rules import Limit
@@ -30,7 +29,7 @@ def brief(scene: Scene, readings: list[Meter], *, with_clock: bool) -> None:
     watch_tools_if_near(scene, deadlines)
     if not scene.bridged:
         agent.near_limit = any(decide.must_report(one.gauge, one.crowd, margin=2) for one in readings)
-        gate(scene, readings)
+        admission.gate(scene, readings)
         if scene.answer.refusal:
             return
     if with_clock:
@@ -83,60 +82,3 @@ def ask_for_report(scene: Scene, limit: Limit) -> str:
         scene, f"winding {turn.serial} {limit.key}", f"Winding down: little is left of {agent.stop_reason}."
     )
     return notices.report_now(limit)
-
-
-def gate(scene: Scene, readings: list[Meter]) -> None:
-    """Sets the answer to a refusal or a hold, or lets the request go."""
-    agent = scene.agent
-    if agent.stopped_by and not scene.is_lead:
-        refuse(scene)
-        return
-    verdicts = _verdicts(scene, readings)
-    if limit := verdicts.get(decide.STOP):
-        stop(scene, limit)
-    elif limit := verdicts.get(decide.DEFER):
-        scene.answer.refusal = notices.deferred(limit)
-    elif decide.HOLD in verdicts:
-        scene.answer.held = True
-    else:
-        agent.phase = decide.OVERDUE if agent.phase in (decide.ASKED, decide.OVERDUE) else decide.WORKING
-
-
-def is_clear(scene: Scene, readings: list[Meter]) -> bool:
-    """Whether the gate would let a request go, and change nothing."""
-    agent = scene.agent
-    return agent.phase == decide.WORKING and not agent.stopped_by and set(_verdicts(scene, readings)) <= {decide.SEND}
-
-
-def _verdicts(scene: Scene, readings: list[Meter]) -> dict[str, Limit]:
-    """Each verdict, with the first limit that gives it."""
-    phase = scene.agent.phase
-    passed = [deadline.limit for deadline in meters.deadlines(scene) if deadline.left <= 0]
-    verdicts = {decide.STOP: passed[0]} if passed else {}
-    if phase == decide.OVERDUE and (limit := meters.spent_tool_calls(scene)):
-        verdicts.setdefault(decide.STOP, limit)
-    admit = decide.admit_lead if scene.is_lead else decide.admit_subagent
-    for meter in readings:
-        verdict = admit(meter.gauge, phase, meter.crowd)
-        if verdict == decide.HOLD and not scene.bridged:
-            verdict = decide.SEND if scene.is_lead else decide.STOP
-        verdicts.setdefault(verdict, meter.limit)
-    return verdicts
-
-
-def stop(scene: Scene, limit: Limit) -> None:
-    if limit.scope != "agent":
-        scene.turn.winding_down = limit.key
-    agents.stop(scene, limit.key, notices.name(limit), notices.for_person(limit))
-    refuse(scene)
-
-
-def refuse(scene: Scene) -> None:
-    answer = scene.answer
-    answer.halts = True
-    if not scene.is_lead:
-        answer.refusal = notices.stopped(scene.agent.stop_reason or "pacer", scene.visit.said.get(scene.agent.id, ""))
-        return
-    answer.refusal = f"{notices.TAG} {scene.turn.verdict}"
-    if not scene.bridged and not layout.attended() and scene.turn.verdict:
-        answer.messages.append(scene.turn.verdict)

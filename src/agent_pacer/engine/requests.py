@@ -5,7 +5,7 @@ import time
 from agent_pacer import events
 from agent_pacer.budget import decide, estimate, notices
 from agent_pacer.client import layout
-from agent_pacer.engine import agents, corrections, counting, meters, pacing
+from agent_pacer.engine import admission, agents, corrections, counting, meters
 from agent_pacer.engine.meters import Meter
 from agent_pacer.engine.scene import Scene
 from agent_pacer.ledger import spend
@@ -25,7 +25,7 @@ def handle(scene: Scene, event: events.Requesting | events.Responded | events.Co
 
 def admit_early(scene: Scene, expected: events.Requesting, readings: list[Meter]) -> None:
     """Spares the bridge a question, where the answer is a plain yes. Any other is given when the request comes."""
-    if pacing.is_clear(scene, readings):
+    if admission.is_clear(scene, readings):
         corrections.steer(scene, expected.model, expected.effort)
         if not scene.ledger.flight(expected.key):
             _take_off(scene, expected.key)
@@ -41,7 +41,7 @@ def _requesting(scene: Scene, event: events.Requesting) -> None:
             return
         scene.ledger.remove(flight)
     counting.write_off_flights(scene)
-    pacing.gate(scene, meters.read(scene))
+    admission.gate(scene, meters.read(scene))
     if not (scene.answer.held or scene.answer.refusal):
         _take_off(scene, event.key)
 

@@ -1,8 +1,6 @@
 """What every handler works with."""
 
-import time
-
-from agent_pacer import clock, wording
+from agent_pacer import wording
 from agent_pacer.events import MAIN, Answer, Event
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Note, Session, Turn
@@ -34,9 +32,7 @@ class Scene:
         self.session = own or visit.session
         self.turn = self.ledger.by_serial(Turn, turn or agent.turn)
         self.rules = rules.revive(self.turn.rules)
-        self.now = clock.steady_now(
-            wall=time.time(), steady=time.monotonic(), started_wall=self.turn.started, started_steady=self.turn.steady
-        )
+        self.now = self.turn.now()
 
     def about(self, agent: Agent) -> "Scene":
         return Scene(self.visit, agent)
@@ -66,7 +62,9 @@ class Scene:
 
     @property
     def who(self) -> str:
-        return f'Agent "{wording.plain(self.agent.description or self.agent.type, 60)}" ({self.agent.id})'
+        agent = self.agent
+        title = wording.plain(agent.description or agent.type, 60)
+        return f'Teammate "{title}"' if agent.is_teammate else f'Agent "{title}" ({agent.id})'
 
     def others_running(self) -> list[Agent]:
         """The turn's other subagents in this client."""

@@ -1,18 +1,16 @@
-"""A session's start and end: counting what is left, and squaring the ledger with the client's own bill."""
+"""A session's start and end, and counting what is left of one whose client has gone."""
 
 import os
 import time
 
 from agent_pacer import events
-from agent_pacer.client import layout, lookups, transcripts
-from agent_pacer.engine import agents, counting, efforts, lifecycle, reading
+from agent_pacer.client import layout, transcripts
+from agent_pacer.engine import agents, billing, efforts, lifecycle, reading
 from agent_pacer.engine.scene import Scene, Visit
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Session
 from agent_pacer.memo import Memo
-from agent_pacer.record import Json, changed
-from agent_pacer.usage import COUNTS, Usage
 
 
 def handle(visit: Visit, event: events.SessionStarted | events.SessionEnded) -> None:
@@ -24,8 +22,7 @@ def handle(visit: Visit, event: events.SessionStarted | events.SessionEnded) -> 
         visit.answer.parent = layout.mark_children(session.id)
         if event.continued:
             session.since = time.time()
-        bill = lookups.bill(session.transcript) if event.continued else lookups.NOTHING
-        session.inherited = bill and _less(bill, spend.session_sums(visit.ledger, session.id))
+        session.inherited = billing.inherited_at_start(visit.ledger, session, continued=event.continued)
     if os.path.isdir(os.path.join(visit.memo.project, ".claude", "worktrees")):
         from agent_pacer.engine import isolation
 
@@ -39,7 +36,7 @@ def _ended(visit: Visit, event: events.SessionEnded) -> None:
     lead = visit.ledger.agent(session.id, events.MAIN)
     if lead and not session.bridged and not layout.attended():
         verdict = Scene(visit, lead).turn.verdict
-        if lead.stopped_by or verdict != visit.memo.complaint:  # so the run's result does not hold it
+        if lead.stopped_by or verdict != visit.memo.shown_verdict:  # so the run's result does not hold it
             visit.answer.text = verdict
 
 
@@ -84,7 +81,7 @@ def _settle(visit: Visit, *, for_good: bool, sparing_background: bool = False) -
             _confirm_effort(scene)
     if for_good:
         if lead:
-            _square(lead)
+            billing.square(lead)
         last_seen = max((agent.seen for agent in visit.ledger.agents(session.id)), default=session.active)
         session.ended, session.settled = last_seen, not spared
 
@@ -101,55 +98,3 @@ def _confirm_effort(scene: Scene) -> None:
             agent.effort, agent.source = last.effort, "unknown"
     if not agent.delivered or agent.source == "unknown":
         efforts.attribute(scene, thorough=True)
-
-
-def _square(lead: Scene) -> None:
-    """The bill has what no transcript does: compactions, retries, side requests and placeholders' true size."""
-    ledger, session = lead.ledger, lead.session
-    bill = lookups.bill(session.transcript)
-    inherited = session.inherited = session.inherited or _inherited_by_fork(ledger, session)
-    if not bill or not inherited:
-        return
-    missing = _less(_less(bill, inherited), spend.session_sums(ledger, session.id))
-    if any(missing[name] < 0 for name in COUNTS if name != "output_tokens"):
-        return  # the bill is from before the last of the work
-    if missing["output_tokens"] and _rescale_estimates(lead, missing["output_tokens"]):
-        missing = _less(_less(bill, inherited), spend.session_sums(ledger, session.id))
-    counts = {name: max(0, round(missing[name])) for name in COUNTS}
-    if any(counts.values()):
-        usage = changed(Usage(model=lead.agent.model or "unknown"), **counts)
-        request = counting.entry(lead, f"remainder:{session.id}:{time.time_ns()}", usage, at=lead.agent.seen)
-        request.usd = max(0.0, missing["usd"]) if request.priced else request.usd
-        spend.add(ledger, request, session.project)
-
-
-def _rescale_estimates(lead: Scene, missing: float) -> bool:
-    estimates = spend.of_session(lead.ledger, lead.session.id, estimated_only=True)
-    guessed = sum(request.output_tokens for request in estimates)
-    left = max(0, round(guessed + missing))
-    for request in estimates:
-        share = round(left * request.output_tokens / guessed) if guessed else 0
-        left, guessed = left - share, guessed - request.output_tokens
-        rate = counting.per_output_token(lead, request.model)
-        usd = max(0.0, request.usd + (share - request.output_tokens) * rate)
-        spend.amend(lead.ledger, request, lead.session.project, output_tokens=share, usd=usd)
-    return bool(estimates)
-
-
-def _inherited_by_fork(ledger: Ledger, session: Session) -> Json | None:
-    source = None
-    for response in (
-        transcripts.Reader(session.transcript) if session.since and os.path.isfile(session.transcript) else ()
-    ):
-        if response.at >= session.since:
-            break
-        source = response.copied_from
-    parent = ledger.session(source) if source and source != session.id else None
-    if parent is None or parent.inherited is None:
-        return None
-    sums = spend.session_sums(ledger, parent.id, before=session.started)
-    return {name: parent.inherited[name] + sums[name] for name in sums}
-
-
-def _less(amounts: Json, others: Json) -> Json:
-    return {name: amounts[name] - others[name] for name in amounts}

@@ -27,10 +27,8 @@ def exchange(memo: Memo, ledger: Ledger, *, last_chance: bool = False) -> None:
     problem = known.get("problem")
     if last_chance or abs(now - known.get("failed_at", 0)) > _RETRY_SECONDS:
         try:
-            theirs, problem = (
-                shared.exchange(memo.shared_url or "", memo.shared_name or "", known["machine"], mine),
-                None,
-            )
+            theirs = shared.exchange(memo.shared_url or "", memo.shared_name or "", known["machine"], mine)
+            problem = None
         except PacerError as error:
             problem = str(error)
         known |= {"failed_at": time.time() if problem else 0, "problem": problem}

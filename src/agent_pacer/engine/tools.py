@@ -3,7 +3,7 @@
 from agent_pacer import clock, events
 from agent_pacer.budget import decide, notices
 from agent_pacer.client import transcripts
-from agent_pacer.engine import agents, meters, pacing, reading
+from agent_pacer.engine import admission, agents, meters, reading
 from agent_pacer.engine.scene import LEAD, Scene
 from agent_pacer.ledger.rows import Call
 from agent_pacer.record import Json
@@ -19,7 +19,7 @@ def handle(scene: Scene, event: events.ToolStarting | events.ToolFinished | even
     else:
         call = scene.ledger.call(event.call)  # a workflow's agents belong to the turn that launched it
         scene = Scene(scene.visit, scene.agent, call.turn) if call else scene
-        scene.turn.agents += _has_room_for_agent(scene)
+        scene.turn.agents += _admit_agent(scene)
 
 
 def _starting(scene: Scene, event: events.ToolStarting) -> None:
@@ -31,7 +31,7 @@ def _starting(scene: Scene, event: events.ToolStarting) -> None:
     if not scene.bridged and event.tool in ("Agent", "Workflow"):
         _count_own_response(scene, event.call)
     if agent.stopped_by and not scene.is_lead:
-        pacing.refuse(scene)
+        admission.refuse(scene)
         return
     if limit := meters.spent_tool_calls(scene, counting_open=True):
         scene.answer.refusal = f"{notices.TAG} Not run: nothing is left of {notices.name(limit)}."
@@ -45,7 +45,7 @@ def _starting(scene: Scene, event: events.ToolStarting) -> None:
                 _shorten(scene, event.input)
         case "Agent":
             _delegating(scene, event)
-        case "Workflow" if _has_room_for_agent(scene):
+        case "Workflow" if _admit_agent(scene):
             from agent_pacer.engine import launches
 
             launches.launching(scene, event)
@@ -76,7 +76,8 @@ def _finished(scene: Scene, event: events.ToolFinished) -> None:
         lifecycle.deliver_named(scene, [event.ended])
 
 
-def _has_room_for_agent(scene: Scene) -> bool:
+def _admit_agent(scene: Scene) -> bool:
+    """Refuses the call, unless there is room for one more agent."""
     limits = [limit for limit in scene.rules.limits if limit.key == scene.turn.winding_down]
     limits += [one.limit for one in meters.read(scene, newcomer=True) if decide.must_report(one.gauge, decide.Crowd())]
     limits += [one.limit for one in meters.deadlines(scene) if one.limit.scope == "turn" and one.left_to_work <= 0]
@@ -91,7 +92,7 @@ def _has_room_for_agent(scene: Scene) -> bool:
 
 def _delegating(scene: Scene, event: events.ToolStarting) -> None:
     """The bridge admits the agent when it is about to start. Hook scripts must do so at the call."""
-    if scene.ledger.call(event.call) or not (scene.bridged or _has_room_for_agent(scene)):
+    if scene.ledger.call(event.call) or not (scene.bridged or _admit_agent(scene)):
         return
     effort = event.input.get("effort")
     call = Call(id=event.call, turn=scene.turn.serial, requested=effort if isinstance(effort, str) else None)

@@ -5,7 +5,7 @@ import time
 from agent_pacer import clock, events
 from agent_pacer.budget import decide, notices
 from agent_pacer.client import layout
-from agent_pacer.engine import agents, meters, pacing
+from agent_pacer.engine import admission, agents, meters, pacing
 from agent_pacer.engine.scene import Scene, Visit
 
 
@@ -29,7 +29,7 @@ def _add_footer(visit: Visit, text: str) -> None:
         verdict = Scene(visit, lead).turn.verdict
         if verdict and verdict not in text:
             visit.answer.text = text + notices.footer(verdict)
-            visit.memo.complaint = verdict
+            visit.memo.shown_verdict = verdict
             visit.memo.save()
 
 
@@ -53,7 +53,7 @@ def _tick(visit: Visit) -> None:
 def _enforce(scene: Scene, deadline: meters.Deadline, *, in_flight: bool) -> None:
     agent, limit = scene.agent, deadline.limit
     if deadline.left <= 0:
-        pacing.stop(scene, limit)
+        admission.stop(scene, limit)
         if agent.id == events.MAIN:
             scene.answer.interruption = notices.interrupted(limit)
         else:

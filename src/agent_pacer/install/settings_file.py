@@ -16,9 +16,8 @@ class SettingsFile:
         self.path = path
         try:
             self._text = path.read_bytes().decode() if path.exists() else ""
-            self.settings: Json = json.loads(
-                (self._text.removeprefix(_BOM).strip() and self._text.removeprefix(_BOM)) or "{}"
-            )
+            content = self._text.removeprefix(_BOM)
+            self.settings: Json = json.loads(content) if content.strip() else {}
         except UnicodeDecodeError:
             raise PacerError(f"{path} is not UTF-8 text, and was left untouched. Save it as UTF-8.") from None
         except json.JSONDecodeError as error:

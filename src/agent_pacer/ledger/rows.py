@@ -1,5 +1,8 @@
 """The ledger's rows. Each class is the table of its name, in the plural."""
 
+import time
+
+from agent_pacer import clock
 from agent_pacer.budget.decide import NEW
 from agent_pacer.events import MAIN
 from agent_pacer.record import Json, Record
@@ -44,6 +47,10 @@ class Turn(Record):
     wound_down_by: str | None = None
     stopped_by: str | None = None
     verdict: str | None = None  # what the person is told of either
+
+    def now(self) -> float:
+        wall, steady = time.time(), time.monotonic()
+        return clock.steady_now(wall=wall, steady=steady, started_wall=self.started, started_steady=self.steady)
 
     def elapsed(self, now: float) -> float:
         return max(0.0, (self.waiting_since or now) - self.started - self.waited)

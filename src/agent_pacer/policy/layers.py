@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 from agent_pacer import places, wording
+from agent_pacer.client import layout
 from agent_pacer.policy import directives
 from agent_pacer.policy.directives import Directives
 from agent_pacer.policy.rules import ANY_AGENT, AgentRules, Bounds, Limit, Rules
@@ -27,13 +28,9 @@ class Layer(Record):
         return next((tables[key] for key in (name, name.rpartition(":")[2], ANY_AGENT) if key in tables), {})
 
 
-def switched_off() -> bool:
-    return os.environ.get("PACER", "").strip().lower() == "off"
-
-
 def files(project: str | Path) -> dict[str, Path]:
     """Where each layer's file would be."""
-    if switched_off():
+    if layout.switched_off():
         return {"managed": places.managed_policy()}
     return {
         "managed": places.managed_policy(),
@@ -51,7 +48,7 @@ def load(project: str | Path) -> list[Layer]:
             from agent_pacer.policy.files import read  # pydantic is only paid for by those who have a policy
 
             found.append(Layer(name=name, source=str(path), settings=read(path, name)))
-    if not switched_off() and (budget := os.environ.get(directives.VARIABLE, "").strip()):
+    if not layout.switched_off() and (budget := os.environ.get(directives.VARIABLE, "").strip()):
         settings = {"turn": directives.from_variable(budget).amounts}
         found.append(Layer(name="environment", source=directives.VARIABLE, settings=settings))
     return found

@@ -69,7 +69,8 @@ def in_tree_order(agents: list[Json]) -> Iterator[tuple[str, Json]]:
     children = defaultdict(list)
     for agent in agents:
         if agent["id"] != MAIN:
-            children[agent["parent"] if agent["parent"] in known - {agent["id"]} else MAIN].append(agent)
+            has_parent = agent["parent"] in known and agent["parent"] != agent["id"]
+            children[agent["parent"] if has_parent else MAIN].append(agent)
 
     def walk(parent: str, indent: str) -> Iterator[tuple[str, Json]]:
         own = children.pop(parent, [])

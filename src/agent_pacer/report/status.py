@@ -1,8 +1,6 @@
 """Where the current turn stands. The status line runs often, so this imports as little as a hook script."""
 
-import time
-
-from agent_pacer import clock, wording
+from agent_pacer import wording
 from agent_pacer.events import MAIN
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
@@ -41,10 +39,7 @@ def read(ledger: Ledger, session: Session) -> Standing | None:
     if lead is None:
         return None
     turn = ledger.by_serial(Turn, lead.turn)
-    now = clock.steady_now(
-        wall=time.time(), steady=time.monotonic(), started_wall=turn.started, started_steady=turn.steady
-    )
-    now = session.ended or now
+    now = session.ended or turn.now()
     names = spend.scopes(session.id, session.project, turn, lead.serial)
     used = spend.total(ledger, names["turn"]) | {"time": turn.elapsed(now), "agents": turn.agents}
     estimated, unpriced = spend.doubts(ledger, names["turn"])

@@ -102,7 +102,9 @@ def _whereabouts(shelf: Shelf, worktree: Worktree) -> str | None:
         parts.append(f"Its commits are on branch {worktree.branch}.")
     files = len(rescue.saved_files(shelf, worktree.name)) if worktree.state == GONE else 0
     rescued = [rescue.reference(worktree, commit) for commit in worktree.commits[:3]]
-    if rescued := rescued + [wording.counted(files, "file") + " that git does not show"] * bool(files):
+    if files:
+        rescued.append(f"{wording.counted(files, 'file')} that git does not show")
+    if rescued:
         parts.append(
             f"Rescued: {', '.join(rescued)}. `pacer worktree restore {worktree.name} --to DIR` brings that back."
         )

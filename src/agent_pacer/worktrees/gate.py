@@ -18,6 +18,7 @@ from agent_pacer.worktrees.repository import Registration
 SPARE_LOCK = "pacer"
 _AGENT_LOCK = re.compile(r"claude agent \S+ \(pid (\d+)")
 _SETTLING_SECONDS = 300  # the client makes a worktree, and only then locks it
+_TOO_NEW = "it is new, and a client is running here"
 
 
 class Gate:
@@ -56,7 +57,7 @@ class Gate:
         if not (tip := repository.commit(self._root, f"refs/heads/{branch}")):
             return None
         if not known and self._may_be_starting(self._shelf.repository.common / "logs" / "refs" / "heads" / branch):
-            return "it is new, and a client is running here"
+            return _TOO_NEW
         if count := merging.unmerged(self._root, tip, base=base, branch=branch):
             return f"it has {wording.counted(count, 'unmerged commit')}"
         with self._shelf.lock():
@@ -91,20 +92,15 @@ class Gate:
 
     def _in_use(self, worktree: Worktree, registration: Registration | None) -> str | None:
         holder = _AGENT_LOCK.match(registration.lock or "") if registration else None
-        if worktree.in_use or (
-            holder and registration and is_running(int(holder[1]), _changed(registration.admin / "locked"))
-        ):
+        client_lives = holder and registration and is_running(int(holder[1]), _changed(registration.admin / "locked"))
+        if worktree.in_use or client_lives:
             return "its agent may still be running"
         if not worktree.folder.exists():
             return None
         if any(folder.is_relative_to(worktree.folder) for _, folder in self._processes):
             return "a process is working in it"
         unknown = not (holder or worktree.agent or worktree.made_by == "pacer")
-        return (
-            "it is new, and a client is running here"
-            if unknown and self._may_be_starting(worktree.folder / ".git")
-            else None
-        )
+        return _TOO_NEW if unknown and self._may_be_starting(worktree.folder / ".git") else None
 
     def _holds_work(self, worktree: Worktree, registration: Registration | None) -> str | None:
         if registration is None or worktree.recipe:  # a spare has had no agent

@@ -109,18 +109,14 @@ def _save_commits(shelf: Shelf, worktree: Worktree) -> None:
     if registration is None:
         return
     worktree.head = repository.commit(root, registration.head) or worktree.head
-    visited = [
-        one for one in dict.fromkeys((worktree.head, *registration.visited[::-1])) if one and one != worktree.base
-    ]
+    newest_first = dict.fromkeys((worktree.head, *registration.visited[::-1]))
+    visited = [commit for commit in newest_first if commit and commit != worktree.base]
     if not visited:
         return
     elsewhere = ("--not", "--branches", "--tags", "--remotes")
-    loose = set(repository.run(root, "rev-list", "--ignore-missing", *visited, *elsewhere).split())
-    if not (
-        candidates := [
-            one for one in dict.fromkeys((*visited, *worktree.commits)) if one in loose or one in worktree.commits
-        ]
-    ):
+    loose = {*repository.run(root, "rev-list", "--ignore-missing", *visited, *elsewhere).split(), *worktree.commits}
+    candidates = [commit for commit in dict.fromkeys((*visited, *worktree.commits)) if commit in loose]
+    if not candidates:
         return
     tips = repository.run(root, "merge-base", "--independent", *candidates).split()
     for tip in set(tips) - set(worktree.commits):
