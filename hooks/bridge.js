@@ -6,22 +6,41 @@ import { askAhead, billed, compact, complete, refuse, step } from './steps.js'
 const TICK_MS = 400
 
 let leadTurn, abortedTurn, status, silencing
-let ticking = false, overheard = false
+let ticking = false, overheard = false, prompting = 0
 const strayTasks = []
 
-// A script that stands down still costs a shell each time, so only those with work to do are loaded.
-// Whatever keeps classic events from this module also keeps it from overhearing its own read of the settings.
-async function retireScripts($, e, next) {
-  if (!(await begin($))) return next(e)
-  const isManaged = Object.keys(await $.settings.read({ source: 'policy' })).length > 0 || !overheard
-  const needed = isManaged ? / (SessionEnd|mcp|SessionStart|SubagentStart|workflow|PostToolBatch|Stop)$/ : / (SessionEnd|mcp)$/
-  return next({ ...e, provides: { ...e.provides, hooks: e.provides.hooks.filter(({ command }) => needed.test(command)) } })
+// An organisation's client keeps classic events from a person's modules, and the scripts then supply those.
+// It also keeps this module from overhearing its own read of the settings.
+async function isManaged($) {
+  overheard = false
+  return Object.keys(await $.settings.read({ source: 'policy' })).length > 0 || !overheard
 }
 
-// An organisation's client keeps classic events from a person's modules. Then the scripts go on handling those.
+// A script that stands down still costs a shell each time, so only those with work to do are loaded.
+async function retireScripts($, e, next) {
+  if (!(await begin($))) return next(e)
+  await $.env.set('PACER_HEARS_ALL', (silencing = undefined)) // plugins are judged anew when managed settings arrive
+  const needed = ['UserPromptSubmit', 'mcp', 'SessionEnd']
+  if (await isManaged($)) needed.push('SessionStart', 'SubagentStart', 'workflow', 'PostToolBatch', 'Stop')
+  const hooks = e.provides.hooks.filter(({ command }) => needed.includes(command.split(' ').at(-1)))
+  return next({ ...e, provides: { ...e.provides, hooks } })
+}
+
+async function prompt($, e, next) {
+  const { refusal, context } = await ask($, 'prompt', e, { billed: await billed($) })
+  if (refusal) return { drop: refusal }
+  if (!link.live) return next(e)
+  if (!prompting++) await $.env.set('PACER_PROMPTING', link.client)
+  try {
+    return await next(context ? { ...e, context: [...(e.context ?? []), context.join('\n')] } : e)
+  } finally {
+    if (!--prompting) await $.env.set('PACER_PROMPTING', undefined)
+  }
+}
+
 async function classic($, e, next) {
   if (!(await begin($))) return next(e)
-  await (silencing ??= $.env.get('PACER_BRIDGE').then((holder) => $.env.set('PACER_HEARS_ALL', holder.split(':')[0])))
+  await (silencing ??= $.env.set('PACER_HEARS_ALL', link.client))
   if (!e.agent_id) link.session = { session_id: e.session_id, transcript_path: e.transcript_path, cwd: e.cwd }
   const [{ context, parent }, others] = await Promise.all([askAhead($, e), next(e)])
   if (parent) await $.env.set('PACER_PARENT', parent)
@@ -50,14 +69,11 @@ export const register = (on) => {
     return next(e)
   })
   on('session.end', async ($, e, next) => {
-    if (link.live && e.reason === 'unload') await Promise.all([$.env.set('PACER_BRIDGE', undefined), $.env.set('PACER_HEARS_ALL', undefined)])
+    if (link.live && e.reason === 'unload') await $.env.set('PACER_BRIDGE', undefined)
     if (e.reason !== 'clear' && e.reason !== 'resume') link.live = false
     return next(e)
   })
-  on('prompt.submit', async ($, e, next) => {
-    const { refusal, context } = await ask($, 'prompt', e, { billed: await billed($) })
-    return refusal ? { drop: refusal } : next(context ? { ...e, context: [...(e.context ?? []), context.join('\n')] } : e)
-  })
+  on('prompt.submit', prompt)
   on('classic.SessionStart', classic)
   on('classic.SubagentStart', classic)
   on('classic.PostToolBatch', classic)

@@ -4,6 +4,7 @@ import { exchange } from './pipe.js'
 export const FAILED = "pacer's process has failed, and cannot be restarted. Run `pacer doctor`, or restart Claude Code."
 export const link = {
   live: undefined, // whether this module has the client, or the hook scripts do
+  client: undefined, // its process id
   session: undefined,
   limited: false,
   awake: false, // something has happened since the last tick
@@ -32,9 +33,11 @@ export async function ask($, kind, e, more) {
 // If anything here fails, the hook scripts go on by themselves.
 async function start($) {
   const { CLAUDE_PID: pid, CLAUDE_PLUGIN_ROOT: root } = await $.process.hookEnv()
+  link.client = pid
   const holder = await $.env.get('PACER_BRIDGE')
   if (holder?.startsWith(`${pid}:`) && holder !== `${pid}:${root}`) return false
   if ((await $.env.set('PACER_BRIDGE', `${pid}:${root}`))?.deny) return false
+  await $.env.set('PACER_HEARS_ALL', undefined) // which an earlier copy of this module may have set
   if (!(await ask($, 'hello', {})).failed) return true
   await $.env.set('PACER_BRIDGE', undefined)
   return false

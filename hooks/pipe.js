@@ -10,7 +10,9 @@ let serial = 0
 
 async function open($) {
   const env = await $.process.hookEnv()
-  const { token } = await $.process.open({ argv: ['sh', `${env.CLAUDE_PLUGIN_ROOT}/hooks/run`, 'serve'], env })
+  const { token, pid } = await $.process.open({ argv: ['sh', `${env.CLAUDE_PLUGIN_ROOT}/hooks/run`, 'serve'], env })
+  // The scripts stand down while it lives. On Windows their shell cannot look it up by this id.
+  await $.env.set('PACER_PROCESS', pid && !env.CLAUDE_PLUGIN_ROOT.includes(':\\') ? String(pid) : undefined)
   return { token, text: '', waiting: new Map(), silentTicks: 0 }
 }
 

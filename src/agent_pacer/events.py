@@ -4,6 +4,7 @@ from agent_pacer.record import Json, Record
 from agent_pacer.usage import Usage
 
 MAIN = "main"
+WORKFLOW_AGENT = "workflow-subagent"  # the type of one that names none
 
 
 class Event(Record):
@@ -36,6 +37,8 @@ class Prompted(Event):
     author: str  # "person", "schedule" or "machine"
     delivered: list[str]  # the agents, calls and workflow runs whose end it announces
     billed: float | None = None  # the client's own running total, in dollars
+    interjected: bool = False  # typed while the lead was at work
+    id: str = ""  # the client's, which an interjected prompt shares with the one before it
     opening: object = None  # what the engine has read for the turn that it starts
 
 

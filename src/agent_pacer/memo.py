@@ -39,15 +39,16 @@ class Memo(Record):
         except OSError:
             pass  # it is worked out again when it is missing
 
-    def flag(self, name: str, raised: bool) -> None:
-        path = _path(self.session, name)
-        try:
-            if raised:
-                os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-            else:
-                os.unlink(path)
-        except OSError:
-            pass  # it is down already, or cannot be raised: neither lifts a limit
+
+def flag(session: str, name: str, raised: bool) -> None:
+    path = _path(session, name)
+    try:
+        if raised:
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+        else:
+            os.unlink(path)
+    except OSError:
+        pass  # it is down already, or cannot be raised: neither lifts a limit
 
 
 def recall(session: str) -> Memo | None:

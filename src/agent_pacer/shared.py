@@ -48,6 +48,8 @@ def exchange(url: str, name: str, machine: str, mine: Totals) -> Totals:
     amounts = [str(round(total[unit] * scale)) for total in mine.values() for unit, scale in _SCALE.items()]
     try:
         reply = iter(cast(list[int], _client(url).eval(_EXCHANGE, len(keys), *keys, machine, *amounts)))
+    except redis.AuthenticationError:
+        raise PacerError(f"The shared budget at {redacted(url)} refuses the password in shared.url.") from None
     except (redis.RedisError, OSError, ValueError, TypeError) as error:  # whose text may quote the address
         raise PacerError(f"The shared budget at {redacted(url)} is unreachable ({type(error).__name__}).") from None
     return {day: {unit: next(reply) / scale for unit, scale in _SCALE.items()} for day in mine}

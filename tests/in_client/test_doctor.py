@@ -36,11 +36,17 @@ def test_without_a_registration_the_proof_fails(bare):
 
 def test_each_setting_that_defeats_or_surprises_is_named_with_a_cure(scripts):
     stage = scripts(policy="[turn]\nusd = -1")
-    stage.settings(disableAllHooks=True, env={"MAX_THINKING_TOKENS": "99999"}, model="claude-sonnet-4-5")
+    stage.settings(
+        disableAllHooks=True,
+        enabledPlugins={"pacer@skills-dir": False},
+        env={"MAX_THINKING_TOKENS": "99999"},
+        model="claude-sonnet-4-5",
+    )
     stage.write(stage.data / "ledger.sqlite3", "not a database" * 100)
     done = doctor(stage, CLAUDE_CODE_EFFORT_LEVEL="max")
     for part in (
         "disableAllHooks",
+        "claude plugin enable pacer@skills-dir",
         "held to 31,999",
         "CLAUDE_CODE_EFFORT_LEVEL=max",
         "turn.usd",

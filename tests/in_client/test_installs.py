@@ -43,13 +43,13 @@ def test_the_checkout_loads_as_a_plugin_of_its_own(bare):
     assert_holds_once(stage, "--plugin-dir", str(CHECKOUT))
 
 
-def test_beside_the_bridge_no_script_starts_before_the_end(bridge):
+def test_beside_the_bridge_no_script_starts_on_a_request(bridge):
     stage = bridge(cast(steps(search(), bash("true"), crowd(1))))
     launcher = stage.home / ".claude/skills/pacer/hooks/run"
     launcher.write_text(launcher.read_text().replace("\n\n", '\necho "$1" >> "$HOME/started"\n', 1))
     stage.settings(env={"PACER_BUDGET": "+77s"})
     stage.claude()
-    assert (stage.home / "started").read_text().split() == ["serve", "SessionEnd"]
+    assert (stage.home / "started").read_text().split() == ["serve", "UserPromptSubmit", "SessionEnd"]
     assert CLOCK.findall(stage.api.requests[-1].news)[0][1] == "77"
 
 

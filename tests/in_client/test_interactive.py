@@ -109,3 +109,23 @@ def test_an_interruption_while_requests_are_held_leaks_none(bridge):
         terminal.expect("closing words")
         assert "failed" not in terminal.text
     assert sum(len(stage.api.of(f"w{n}")) for n in range(3)) == 1
+
+
+def test_a_word_in_mid_job_keeps_its_limits_and_a_prompt_after_an_interruption_does_not(play):
+    stage = play(stubborn(most=40, delay=0.4))
+    with interactive(stage) as terminal:
+        terminal.say("+7k do the long job")
+        eventually(lambda: len(stage.api.of("main")) > 1)
+        terminal.say("also check the tests")
+        terminal.expect("Stopped by the turn's limit of 7k")
+        assert stage.api.output_tokens <= 14_000
+        stage.api.script = lambda request: Reply(text="unbounded") if "afresh" in request.news else Reply(delay=60)
+        time.sleep(1)
+        terminal.say("+9k think")
+        time.sleep(1)
+        terminal.press("\x1b")
+        time.sleep(1)
+        terminal.say("start afresh")
+        terminal.expect("unbounded")
+    limits = [[limit["amount"] for limit in turn["limits"]] for turn in stage.sessions()[0]["turns"]]
+    assert limits == [[7_000], [7_000], [9_000], []]

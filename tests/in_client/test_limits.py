@@ -173,6 +173,12 @@ def test_the_scripts_stall_a_workflow_that_they_cannot_guard(scripts):
     eventually(lambda: not stage.own_processes(lambda command: "SubagentStart" in command))
 
 
+def test_several_workflows_share_the_number_of_agents(play):
+    stage = play(cast(steps(launching("workflow", 4) * 3)), "[turn]\nagents = 4")
+    stage.claude(env={"CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": "5000"})
+    assert len([request for request in stage.api.requests if request.role != "main"]) == 4
+
+
 def test_a_workflow_that_a_rule_denies_stays_denied(play):
     stage = play(cast(steps(("Workflow", {"name": "w"}))))
     stage.write(".claude/workflows/w.js", workflow("return await agent('ROLE:w')")[1]["script"])
@@ -194,7 +200,7 @@ def test_a_client_started_from_a_shell_is_charged_to_the_turn(play):
         return bash(f"PACER=off {stage.client} -p '+900k ROLE:inner' --model sonnet --allowedTools Glob")
 
     stage = play(cast(steps(delegate("outer")), outer=steps(start_client), inner=stubborn()))
-    stage.claude("+10k go")
+    assert "turn.tokens" in stage.claude("+10k go").result
     assert len(stage.api.of("inner")) >= 5
     assert stage.api.output_tokens <= 10_000
     assert "turn.tokens" in stage.heard()

@@ -117,3 +117,34 @@ def test_the_status_command_costs_no_request(play):
     assert "/50k tokens" in status
     assert len(stage.api.requests) == 3
     assert len(stage.sessions()[0]["turns"]) == 1
+
+
+def test_a_command_that_runs_as_a_fork_starts_a_turn_with_its_directive(play):
+    stage = play(cast(stubborn(), deep=stubborn(most=12)))
+    stage.write(".claude/skills/deep/SKILL.md", "---\nname: deep\ndescription: d\ncontext: fork\n---\nROLE:deep")
+    stage.write(".claude/skills/flat/SKILL.md", "---\nname: flat\ndescription: d\n---\nLook.")
+    stage.converse("/flat +3k go", "/deep +5k look")
+    assert 3 <= len(stage.api.of("deep")) <= 5
+    assert [turn["limits"][0]["amount"] for turn in stage.sessions()[0]["turns"]] == [3_000, 5_000]
+
+
+def test_resuming_an_agent_does_not_get_it_past_its_own_limit(play):
+    def resume(_):
+        return [("SendMessage", {"to": stage.agent("w0")["id"], "message": "go on", "summary": "go"}), bash("sleep 1")]
+
+    stage = play(cast(steps(crowd(1), resume, resume), lambda _: Reply(output=2_000)), '[agent."*"]\ntokens = "3k"')
+    stage.claude()
+    assert (len(stage.api.of("w0")), stage.agent("w0")["stopped_by"]) == (1, "agent.tokens")
+
+
+def test_without_transcripts_the_bridge_holds_and_the_scripts_refuse(play):
+    stage = play(stubborn())
+    run = stage.claude("+5k go", "--no-session-persistence")
+    assert stage.api.output_tokens == (5_000 if stage.bridged else 0)
+    assert stage.bridged or "--no-session-persistence" in run.result
+
+
+def test_the_summariser_is_not_taken_for_an_agent(bridge):
+    stage = bridge(lambda request: Reply([search()] if "summary" in request.news else []))
+    stage.converse("go", "/compact")
+    assert [agent["id"] for agent in stage.sessions()[0]["agents"]] == ["main"]

@@ -32,6 +32,25 @@ def test_half_a_million_tokens(prompt):
     assert from_prompt(prompt).amounts == {"tokens": 500_000}
 
 
+@pytest.mark.parametrize("word", ["+5$", "+5usd", "+$5k", "+.50", "+50_000", "+50k+10min", "+1h30", "+10mn"])
+@pytest.mark.parametrize("before", ["", "+2h "])
+def test_a_botched_directive_is_refused_and_not_dropped(word, before):
+    with pytest.raises(PacerError, match="is not a budget"):
+        from_prompt(f"{before}{word} fix the build")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "stray"),
+    [
+        *((f"{word} fix it", word) for word in ("+", "+0", "+10 min", "+50 k", "+1d")),
+        ("+50k + +10min fix it", "+"),
+        *((text, None) for text in ("+1 to that", "+2x faster", "+10% growth", "+ one\n+ two", "+$total = 1;", "+500")),
+    ],
+)
+def test_what_may_have_been_meant_as_a_directive_is_named(prompt, stray):
+    assert from_prompt(prompt).stray == stray
+
+
 @pytest.mark.parametrize(
     ("prompt", "amounts"),
     [

@@ -1,4 +1,5 @@
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -82,6 +83,25 @@ def test_a_folder_that_pacer_did_not_make_is_refused(stage):
     assert stage.try_pacer("install").returncode == 1
     stage.pacer("uninstall")
     assert list(mine.parent.iterdir()) == [mine]
+
+
+def test_the_scripts_plugin_is_known_by_its_own_manifest(stage):
+    skills = stage.home / ".claude/skills"
+    stage.pacer("install")
+    shutil.rmtree(skills / "pacer")
+    stage.pacer("uninstall")
+    assert not list(skills.iterdir())
+    stage.pacer("install", "--hooks-only")
+    theirs = stage.write(skills / "pacer-scripts/hooks/hooks.json", "theirs")
+    assert stage.try_pacer("install").returncode == 1
+    stage.pacer("uninstall")
+    assert theirs.read_text() == "theirs"
+
+
+def test_a_settings_file_that_appears_later_leaves_the_install_up_to_date(stage):
+    stage.pacer("install")
+    stage.file.write_text('{"model": "sonnet"}')
+    assert "up to date" in stage.pacer("install")
 
 
 def test_installs_at_once_register_once(stage):

@@ -171,6 +171,37 @@ def test_a_name_that_is_no_worktrees_is_refused(stage, name):
     assert (done.returncode, "pacer worktree list" in done.stderr) == (1, True)
 
 
+def rescue_a_commit_and_a_file(stage):
+    stage.git("checkout", "--detach", cwd=stage.tree)
+    commit_in_worktree(stage, "draft.py", "draft")
+    stage.git("checkout", BRANCH, cwd=stage.tree)
+    stage.write(stage.tree / "notes.local", "notes")
+    gc(stage)
+
+
+def test_rescued_work_follows_a_repository_that_is_moved(stage):
+    rescue_a_commit_and_a_file(stage)
+    stage.repo = stage.repo.rename(stage.root / "moved")
+    stage.pacer("worktree", "restore", NAME, "--to", "back")
+    assert [(stage.repo / "back" / name).read_text() for name in ("draft.py", "notes.local")] == ["draft", "notes"]
+
+
+def test_restoring_in_a_fresh_clone_says_which_commit_is_missing(stage):
+    rescue_a_commit_and_a_file(stage)
+    original = stage.repo.rename(stage.root / "original")
+    stage.git("clone", "--no-local", str(original), str(stage.repo), cwd=stage.root)
+    done = stage.try_pacer("worktree", "restore", NAME, "--to", "back")
+    assert (done.returncode, (stage.repo / "back/notes.local").read_text()) == (1, "notes")
+    assert f"lacks refs/pacer/{NAME}/" in done.stderr
+
+
+@pytest.mark.parametrize("how", [shutil.move, shutil.copytree])
+def test_a_repository_that_was_moved_or_copied_removes_no_worktree(stage, how):
+    stage.repo = how(stage.repo, stage.root / "elsewhere")
+    assert "git worktree repair" in gc(stage)
+    assert NAME in stage.git("worktree", "list")
+
+
 def test_a_committed_local_policy_needs_approval_like_the_projects(stage):
     stage.write(".claude/pacer.local.toml", '[worktree]\nsetup = ["make"]')
     assert "no worktree commands" in stage.pacer("worktree", "allow")

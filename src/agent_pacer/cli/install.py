@@ -18,7 +18,7 @@ dest_option = click.option(
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 
 _NEXT = {
-    "user": "It takes effect in new Claude Code sessions. `pacer doctor` proves that a limit holds.",
+    "user": "In a Claude Code session that is open, run /reload-plugins now. `pacer doctor` proves that a limit holds.",
     "project": (
         "Commit .claude/ for your team; each of them needs pacer on their PATH, or a user install.\n"
         "Claude Code loads no project hooks when it is started in a subfolder.\n"

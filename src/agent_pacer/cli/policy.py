@@ -26,6 +26,8 @@ def init(scope: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(starter.TEXT, encoding="utf-8")
     click.echo(f"Wrote {path}. It sets no limit until you uncomment one.")
+    if scope == "local":
+        click.echo("It is yours alone, so keep it out of git.")
 
 
 @policy.command()
@@ -45,12 +47,17 @@ def show() -> None:
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def check(file: Path | None) -> None:
     """Validate FILE, or every layer. Exits with 1 if one is invalid."""
+    project = places.project_root(".")
     if file:
         from agent_pacer.policy import files
 
-        files.read(file, "project" if file.absolute().parent.name == ".claude" else "user")
-    sources = [str(file)] if file else [layer.source for layer in layers.load(places.project_root("."))]
-    click.echo("\n".join(f"{source} is valid." for source in sources) or "There is no policy file.")
+        name = "project" if file.absolute().parent.name == ".claude" else "user"
+        loaded = [layers.Layer(name=name, source=str(file), settings=files.read(file, name))]
+    else:
+        loaded = layers.load(project)
+    click.echo("\n".join(f"{layer.source} is valid." for layer in loaded) or "There is no policy file.")
+    for warning in listing.idle_tables(loaded, str(project)):
+        click.echo(warning, err=True)
 
 
 @policy.command()

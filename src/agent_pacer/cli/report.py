@@ -47,6 +47,8 @@ def report(
     """Show what ran, what it cost and what was stopped."""
     if as_json + as_csv + bool(html) > 1 or (html and by):
         raise click.UsageError("Choose one of --json, --csv and --html; --html takes no --by.")
+    if transcripts and fail_if_stopped:
+        raise click.UsageError("Transcripts do not say what was stopped, so --fail-if-stopped needs the ledger.")
     source = _from_transcripts(transcripts, session, since) if transcripts else _from_ledger(session, since)
     many = not session and bool(since or (transcripts and len(source.sessions(2)) > 1))
     if as_json:

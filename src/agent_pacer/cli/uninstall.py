@@ -24,3 +24,6 @@ def uninstall(scope: str, dest: Path | None, dry_run: bool) -> None:
             click.echo(line)
     if not dry_run:
         click.echo(f"pacer is removed from {site.folder}." if changed else f"pacer was not installed in {site.folder}.")
+    for other in scopes.SCOPES if not (dry_run or dest) else ():
+        if scopes.site(other).receipt:
+            click.echo(f"It is still registered for the {other} scope.")

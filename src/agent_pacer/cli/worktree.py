@@ -15,6 +15,7 @@ from agent_pacer.worktrees.records import Shelf, Worktree
 def worktree(ctx: click.Context) -> None:
     """Find, restore and tidy agents' work in this repository."""
     ctx.obj = Shelf(places.data_folder(), places.project_root("."))
+    rescue.follow_move(ctx.obj, Shelf.every(places.data_folder()))
 
 
 @worktree.command("list")
@@ -50,8 +51,12 @@ def restore(shelf: Shelf, name: str, target: Path) -> None:
         found = _named(shelf, name)
         commit = rescue.restore(shelf, found, target)
     click.echo(f"Restored {name} to {target}, at commit {commit[:12]}.")
-    for other in (one for one in found.commits if one != commit):
+    lost = rescue.lost_commits(shelf, found)
+    for other in (one for one in found.commits if one not in (commit, *lost)):
         click.echo(f"It also has {rescue.reference(found, other)}.")
+    if lost:
+        missing = ", ".join(rescue.reference(found, one) for one in lost)
+        raise PacerError(f"This repository lacks {missing}. Fetch refs/pacer/* from the one where it was rescued.")
 
 
 @worktree.command()

@@ -29,7 +29,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
     match question["kind"]:
         case "prompt":
             event = hooks.prompted(text(e, "text"), base)
-            event.billed = question.get("billed")
+            event.billed, event.interjected = question.get("billed"), "turnId" in e
             if (origin := text(table(e, "origin"), "kind")) not in ("", "unclassified"):
                 event.author = _AUTHORS.get(origin, "machine")
             return event

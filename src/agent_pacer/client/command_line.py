@@ -1,5 +1,6 @@
 """What only the client's command line tells, and no hook event."""
 
+import os
 from functools import cache
 
 from agent_pacer.client import layout
@@ -22,6 +23,11 @@ def values(flag: str) -> list[str]:
 
 def value(flag: str) -> str | None:
     return next(reversed(values(flag)), None)
+
+
+def writes_transcripts() -> bool:
+    skipped = os.environ.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "").lower() in ("1", "true", "yes", "on")
+    return not skipped and "--no-session-persistence" not in _words(layout.client_pid())
 
 
 def teammate() -> Teammate | None:

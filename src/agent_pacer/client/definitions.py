@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from agent_pacer.client import command_line, layout, settings
 from agent_pacer.effort.levels import LEVELS
+from agent_pacer.events import WORKFLOW_AGENT
 from agent_pacer.record import Json, Record
+
+BUILT_IN_TYPES = ("general-purpose", "Explore", "Plan", "claude", "fork", WORKFLOW_AGENT)
 
 
 class Definition(Record):
@@ -30,25 +32,37 @@ def find(agent_type: str, project: str) -> Definition:
     return Definition()
 
 
-def folders(name: str, project: str) -> Iterator[Path]:
+def defined_types(project: str) -> set[str]:
+    """Of every agent that a file defines, with a plugin's as `plugin:name`."""
+    homes = [("", folder) for folder in _plain_folders(project)] + [
+        (f"{name}:", root) for name, root in _plugins(project)
+    ]
+    headers = ((prefix, path, _frontmatter(path, "")) for prefix, home in homes for path in home.glob("agents/**/*.md"))
+    return {f"{prefix}{header.get('name', path.stem)}" for prefix, path, header in headers if header is not None}
+
+
+def folders(name: str, project: str) -> list[Path]:
     """The folders whose `agents` or `workflows` may define `name`, strongest first."""
-    started = Path(os.environ.get("CLAUDE_PROJECT_DIR") or project)
-    between = [up for up in (started, *started.parents) if up.is_relative_to(project)]
-    plain = [Path(layout.managed_folder(), ".claude"), *(up / ".claude" for up in (*between, Path(project)))]
-    plain.append(Path(layout.config_folder()))
     plugin, qualified, _ = name.partition(":")
-    if not qualified:
-        yield from dict.fromkeys(plain)
-        return
+    return [root for own, root in _plugins(project) if own == plugin] if qualified else _plain_folders(project)
+
+
+def _plain_folders(project: str) -> list[Path]:
+    started = Path(os.environ.get("CLAUDE_PROJECT_DIR") or project)
+    between = [up / ".claude" for up in (started, *started.parents) if up.is_relative_to(project)]
+    managed, user = Path(layout.managed_folder(), ".claude"), Path(layout.config_folder())
+    return list(dict.fromkeys([managed, *between, Path(project, ".claude"), user]))
+
+
+def _plugins(project: str) -> list[tuple[str, Path]]:
+    """Each one's name and folder."""
     installed = settings.read(Path(layout.config_folder(), "plugins", "installed_plugins.json")).get("plugins", {})
     roots = [
         *map(Path, filter(None, [*command_line.values("--plugin-dir"), os.environ.get("CLAUDE_PLUGIN_ROOT")])),
-        *(root for folder in plain for root in folder.glob("skills/*")),
+        *(root for folder in _plain_folders(project) for root in folder.glob("skills/*")),
         *(Path(one["installPath"]) for copies in installed.values() for one in copies if "installPath" in one),
     ]
-    for root in roots:
-        if settings.read(root / ".claude-plugin" / "plugin.json").get("name", root.name) == plugin:
-            yield root
+    return [(settings.read(root / ".claude-plugin" / "plugin.json").get("name", root.name), root) for root in roots]
 
 
 def _frontmatter(path: Path, name: str) -> Json | None:

@@ -64,7 +64,7 @@ def parse(payload: object) -> events.Event | None:
             return _tool_finished(payload, base)
         case "UserPromptSubmit":
             event = prompted(text(payload, "prompt"), base)
-            event.author = _AUTHORS.get(text(payload, "source"), event.author)
+            event.author, event.id = _AUTHORS.get(text(payload, "source"), event.author), text(payload, "prompt_id")
             return event
         case "SubagentStart" if base["agent"] != events.MAIN:
             return events.AgentStarted(**base, type=text(payload, "agent_type"))

@@ -9,6 +9,7 @@ from agent_pacer.usage import COUNTS
 
 NOTHING = dict.fromkeys((*COUNTS, "usd"), 0)
 _BILL_REACH = 1024 * 1024
+_PROMPT_REACH = 8 * 1024 * 1024
 _BILL_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
@@ -29,6 +30,10 @@ def tool_input(transcript: str, call: str) -> Json | None:
     """A tool call as the model wrote it. Hooks are not shown an Agent call's effort once it is overridden."""
     blocks = _last_row(transcript, f'"type":"tool_use","id":"{call}"'.encode()).get("message", {}).get("content", [])
     return next((block["input"] for block in blocks if block.get("id") == call), None)
+
+
+def has_prompt(transcript: str, prompt_id: str) -> bool:
+    return bool(prompt_id and _last_row(transcript, f'"promptId":"{prompt_id}"'.encode(), _PROMPT_REACH))
 
 
 def _last_row(transcript: str, mark: bytes, reach: int | None = None) -> Json:

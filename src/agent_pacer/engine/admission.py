@@ -5,6 +5,7 @@ from agent_pacer.client import layout
 from agent_pacer.engine import agents, meters
 from agent_pacer.engine.meters import Meter
 from agent_pacer.engine.scene import Scene
+from agent_pacer.events import Prompted
 from agent_pacer.policy.rules import Limit
 
 
@@ -29,6 +30,10 @@ def is_clear(scene: Scene, readings: list[Meter]) -> bool:
     """Whether the gate would let a request go, and change nothing."""
     agent = scene.agent
     return agent.phase == decide.WORKING and not agent.stopped_by and set(_verdicts(scene, readings)) <= {decide.SEND}
+
+
+def stopping_limit(scene: Scene) -> Limit | None:
+    return _verdicts(scene, meters.read(scene)).get(decide.STOP)
 
 
 def _verdicts(scene: Scene, readings: list[Meter]) -> dict[str, Limit]:
@@ -61,5 +66,6 @@ def refuse(scene: Scene) -> None:
         answer.refusal = notices.stopped(scene.agent.stop_reason or "pacer", scene.visit.said.get(scene.agent.id, ""))
         return
     answer.refusal = f"{notices.TAG} {scene.turn.verdict}"
-    if not scene.bridged and not layout.attended() and scene.turn.verdict:
+    shown_anyway = scene.bridged or layout.attended() or isinstance(scene.visit.event, Prompted)
+    if scene.turn.verdict and not shown_anyway:
         answer.messages.append(scene.turn.verdict)

@@ -131,4 +131,4 @@ def publish_verdict(scene: Scene, topic: str, announcement: str | None) -> None:
     if announcement:
         scene.tell(PERSON, topic, announcement)
     if not (layout.attended() or scene.bridged):
-        scene.visit.memo.flag(memo.FOOTER, True)
+        memo.flag(scene.turn.session if scene.session.host else scene.visit.session.id, memo.FOOTER, True)

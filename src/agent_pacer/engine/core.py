@@ -83,8 +83,10 @@ class Engine:
         return self._handle(event, remembered, ledger)
 
     def _recall(self, event: Event) -> tuple[Memo, Ledger]:
-        if not self._memo or self._memo.session != event.session:
-            self._memo = memo.recall(event.session)
+        # A script begins the turn of a command that runs as a fork, and its agent's start is the bridge's first news.
+        if not self._memo or self._memo.session != event.session or isinstance(event, events.AgentStarted):
+            known = self._memo if self._memo and self._memo.session == event.session else None
+            self._memo = memo.recall(event.session) or known
         if self._memo is None or isinstance(event, events.SessionStarted):
             self._memo = memo.work_out(event.session, event.cwd)
         if not self._ledger or os.path.dirname(self._ledger.path) != self._memo.data_folder:
@@ -154,7 +156,9 @@ def _route(visit: Visit) -> None:
         case events.BatchFinished():
             from agent_pacer.engine import batches
 
-            batches.finished(agents.enter(visit), event)
+            # The bridge knows an agent from its requests. The client's own helpers, such as the summariser, show none.
+            if not event.bridged or agents.find(visit):
+                batches.finished(agents.enter(visit), event)
         case events.Requesting() | events.Responded() | events.Compacting():
             from agent_pacer.engine import requests
 

@@ -7,7 +7,7 @@ from agent_pacer.effort import chain, reasons
 from agent_pacer.effort.levels import LEVELS, canonical
 from agent_pacer.engine.scene import LEAD, PERSON, Scene
 
-_NEVER_DEFINED = (events.MAIN, "fork", "workflow-subagent", "unknown")
+_NEVER_DEFINED = (events.MAIN, "fork", events.WORKFLOW_AGENT, "unknown")
 _EXPLICIT = ("call", "definition", "parent")
 
 

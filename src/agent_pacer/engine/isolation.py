@@ -36,7 +36,7 @@ def _wanted(visit: Visit, event: events.WorktreeWanted) -> None:
 def agent_started(scene: Scene, cwd: str) -> None:
     agent, path = scene.agent, layout.agent_worktree(cwd)
     if agent.worktree and path != agent.worktree:  # resumed in a way that no hook could refuse
-        scene.visit.memo.flag(memo.SKIP_TOOLS, False)
+        memo.flag(scene.visit.session.id, memo.SKIP_TOOLS, False)
         agents.stop(scene, "worktree", f"pacer, as {_NO_WORKTREE}", f"{scene.who} was not resumed: {_NO_WORKTREE}.")
     elif path:
         agent.worktree = path

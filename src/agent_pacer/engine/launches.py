@@ -4,7 +4,7 @@ from agent_pacer.budget import decide, notices
 from agent_pacer.client import workflows
 from agent_pacer.engine import admission, agents, counting, meters
 from agent_pacer.engine.scene import LEAD, PERSON, Scene
-from agent_pacer.events import Chore, ToolStarting
+from agent_pacer.events import WORKFLOW_AGENT, Chore, ToolStarting
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Call
 from agent_pacer.policy.rules import Limit
@@ -21,18 +21,24 @@ def launching(scene: Scene, event: ToolStarting) -> None:
     scene.answer.input = workflows.guarded(event.input, _figures(scene), cwd=event.cwd, project=project)
 
 
-def hold_if_unguarded(scene: Scene) -> None:
-    """Agents that go on starting past a limit come from a script with no guard. Hook scripts can only stall it."""
+def hold_if_late(scene: Scene) -> None:
+    """A workflow's agent that starts past a limit has escaped the guard. Hook scripts can only stall it."""
+    uncounted = sum(one.type == WORKFLOW_AGENT and not one.run for one in (scene.agent, *scene.others_running()))
+    if limit := meters.exceeded_count(scene, uncounted) or _passed_for_good(scene):
+        admission.stop(scene, limit)
+        scene.tell(PERSON, f"held {scene.turn.serial}", "A workflow is being held at the limit. End it in /workflows.")
+        scene.answer.chores.append(Chore(name="hold", arguments={}))
+
+
+def _passed_for_good(scene: Scene) -> Limit | None:
+    """A guard may have let some agents start before it knew."""
     passed = (deadline.limit for deadline in meters.deadlines(scene) if deadline.left <= 0)
-    if not (limit := meters.exhausted(scene) or meters.exceeded_count(scene, 1) or next(passed, None)):
-        return
+    if not (limit := meters.exhausted(scene) or next(passed, None)):
+        return None
     name = f"late starts {scene.turn.serial}"
     late = scene.ledger.fact(name).get("count", 0) + 1
     scene.ledger.keep_fact(name, {"count": late})
-    if late > workflows.agents_at_once():  # a guard may have let that many pass before it knew
-        admission.stop(scene, limit)
-        scene.tell(PERSON, name, "A workflow is being held at the limit. End it in /workflows.")
-        scene.answer.chores.append(Chore(name="hold", arguments={}))
+    return limit if late > workflows.agents_at_once() else None
 
 
 def run_ended(scene: Scene, run: str) -> None:

@@ -18,7 +18,7 @@ def handle(visit: Visit, event: events.AgentStarted | events.AgentEnded | events
             _ended(scene, event)
         elif event.began:
             scene.begin_waiting()
-            visit.memo.flag(memo.WAITED, True)  # the tool's end tells how long the wait was
+            memo.flag(visit.session.id, memo.WAITED, True)  # the tool's end tells how long the wait was
         elif scene.agent.ended is None or scene.others_running():
             scene.end_waiting()
 
@@ -37,10 +37,10 @@ def _started(scene: Scene, event: events.AgentStarted) -> None:
     isolation.agent_started(scene, event.cwd)
     pacing.show_clock(scene)
     pacing.watch_tools_if_near(scene, meters.deadlines(scene))
-    if not scene.bridged and (agent.run or agent.type == "workflow-subagent"):
+    if not scene.bridged and (agent.run or agent.type == events.WORKFLOW_AGENT):
         from agent_pacer.engine import launches
 
-        launches.hold_if_unguarded(scene)
+        launches.hold_if_late(scene)
 
 
 def _ended(scene: Scene, event: events.AgentEnded) -> None:

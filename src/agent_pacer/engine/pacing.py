@@ -46,7 +46,7 @@ def watch_tools_if_near(scene: Scene, deadlines: list[Deadline]) -> None:
     made = scene.agent.tool_calls
     few_calls = any(limit.amount - made < _NEAR_CALLS for limit in scene.own_limits if limit.unit == "tool_calls")
     if few_calls or (not scene.bridged and any(deadline.left < _NEAR_SECONDS for deadline in deadlines)):
-        scene.visit.memo.flag(memo.SKIP_TOOLS, False)
+        memo.flag(scene.visit.session.id, memo.SKIP_TOOLS, False)
 
 
 def _warn(scene: Scene, readings: list[Meter], deadlines: list[Deadline]) -> list[str]:

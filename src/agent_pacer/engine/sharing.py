@@ -46,4 +46,4 @@ def exchange(memo: Memo, ledger: Ledger, *, last_chance: bool = False) -> None:
 
 
 def _unreachable(problem: str) -> str:
-    return f"{problem} Its last known total plus this machine's spend still binds, and that spend is delivered later."
+    return f"{problem} The last known total plus this machine's spend still binds, and that spend is delivered later."

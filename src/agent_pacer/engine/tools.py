@@ -119,8 +119,12 @@ def _messaging(scene: Scene, name: str) -> None:
         return
     if target.turn < scene.turn.serial:
         agents.recharge(target, scene.turn, scene.now)
-    elif target.stopped_by:
-        scene.answer.refusal = notices.agent_stopped(scene.about(target).who, target.stop_reason or "pacer")
+    resumed = scene.about(target)
+    # Hook scripts cannot refuse its first request, so they refuse the message.
+    if not (scene.bridged or target.stopped_by) and (limit := admission.stopping_limit(resumed)):
+        agents.stop(resumed, limit.key, notices.name(limit), notices.for_person(limit))
+    if target.stopped_by:
+        scene.answer.refusal = notices.agent_stopped(resumed.who, target.stop_reason or "pacer")
 
 
 def _shorten(scene: Scene, command: Json) -> None:

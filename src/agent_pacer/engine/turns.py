@@ -94,9 +94,9 @@ def _set_flags(scene: Scene, opening: Opening) -> None:
     remembered.begun = True
     limited = scene.rules.restrictive or any(scene.about(one).rules.restrictive for one in earlier)
     remember(remembered, opening, limited=limited)
-    remembered.flag(memo.SKIP_TOOLS, scene.turn.prompted and not earlier)
+    memo.flag(remembered.session, memo.SKIP_TOOLS, scene.turn.prompted and not earlier)
     for name in (memo.FOOTER, memo.WAITED):
-        remembered.flag(name, False)
+        memo.flag(remembered.session, name, False)
     if layout.attended() and scene.session.host and not scene.agent.is_teammate:
         scene.answer.messages.append(
             f"This client counts against the turn that started it. Unset {layout.PARENT_VARIABLE} to part them."

@@ -25,7 +25,7 @@ def handle(visit: Visit, event: events.Tick | events.StatusWanted | events.Displ
 
 def _add_footer(visit: Visit, text: str) -> None:
     """A headless run shows only the lead's last message, and exits 0 whatever ended it."""
-    if (lead := agents.find(visit)) and lead.id == events.MAIN:
+    if not layout.attended() and (lead := agents.find(visit)) and lead.id == events.MAIN:
         verdict = Scene(visit, lead).turn.verdict
         if verdict and verdict not in text:
             visit.answer.text = text + notices.footer(verdict)

@@ -14,10 +14,11 @@ from agent_pacer.client import settings
 from agent_pacer.effort import reasons
 from agent_pacer.errors import PacerError
 from agent_pacer.install import scopes
+from agent_pacer.install.plugin import SCRIPTS_PLUGIN
 from agent_pacer.install.settings_file import SettingsFile
 from agent_pacer.ledger import database, spend
 from agent_pacer.ledger.ledger import Ledger
-from agent_pacer.policy import layers
+from agent_pacer.policy import layers, listing
 from agent_pacer.rehearsal.stage import Stage
 
 OK, NOTE, FAULT = "ok", "note", "FAULT"
@@ -73,7 +74,9 @@ def _registration() -> Iterator[Finding]:
         yield Finding(FAULT, "pacer is not registered.", "Run `pacer install`.")
     for site in sites:
         hooks_only = site.receipt.get("hooks_only", False)
-        again = f"Run `pacer install --scope {site.scope}{' --hooks-only' * hooks_only}` again."
+        command = f"pacer install --scope {site.scope}{' --hooks-only' * hooks_only}"
+        deploying = f"Ask your administrator to run `{command} --dest DIR` again, and to deploy DIR."
+        again = deploying if site.scope == "managed" else f"Run `{command}` again."
         try:
             pool = site.settings.exists() and bool(SettingsFile(site.settings).hooks(ours=True).get("WorktreeCreate"))
             changes = scopes.installation(site, hooks_only=hooks_only, pool=pool)
@@ -84,9 +87,13 @@ def _registration() -> Iterator[Finding]:
             written = {*site.installed_files, site.settings}
             level = FAULT if any(path in written and not path.exists() for path in stale) else NOTE
             differs = f"differs from what pacer {__version__} here would write ({stale[0].name})"
-            yield Finding(level, f"The {site.scope} registration {differs}.", again)
+            yield Finding(level, f"The {site.scope} registration, by {site.receipt.get('version')}, {differs}.", again)
         else:
             yield Finding(OK, f"Registered for the {site.scope} scope, in {site.folder}.")
+    if len(sites) > 1:
+        yield Finding(
+            OK, "Claude Code loads one plugin named pacer, and lists the others under errors. That is harmless."
+        )
     if [site.scope for site in sites] == ["project"]:
         yield Finding(NOTE, "A client started in a subfolder loads no project hooks.", "Run `pacer install` as well.")
 
@@ -97,6 +104,12 @@ def _switches(project: Path) -> Iterator[Finding]:
         keys = settings.read(path)
         if keys.get("disableAllHooks") is True and (scope == "managed" or not managed):
             yield Finding(FAULT, f"disableAllHooks in {path} turns pacer off.", "Remove it.")
+        enabled = keys.get("enabledPlugins")
+        for name in ("pacer@skills-dir", f"{SCRIPTS_PLUGIN}@skills-dir") if not managed else ():
+            if isinstance(enabled, dict) and enabled.get(name) is False:
+                yield Finding(
+                    FAULT, f"enabledPlugins in {path} turns {name} off.", f"Run `claude plugin enable {name}`."
+                )
         if scope == "managed" and not managed:
             ask = "Ask your administrator for `pacer install --scope managed`."
             if keys.get("allowManagedHooksOnly") is True:
@@ -126,6 +139,8 @@ def _policy(project: Path) -> Iterator[Finding]:
     yield Finding(
         OK, f"The policy is valid: {sources}." if loaded else "There is no policy, so only directives set limits."
     )
+    for warning in listing.idle_tables(loaded, str(project)):
+        yield Finding(NOTE, warning, "Correct its name, or remove it.")
     if layer := layers.shared_layer(loaded):
         url, name = (layer.settings["shared"][key] for key in ("url", "name"))
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 import agent_pacer
+from agent_pacer.client import settings
 from agent_pacer.record import Json
 
 _PARTS = (".claude-plugin", "agents", "hooks", "skills")
@@ -43,7 +44,12 @@ def scripts_plugin() -> dict[str, bytes]:
     identity = manifest() | {"name": SCRIPTS_PLUGIN, "description": purpose, "dependencies": ["pacer"]}
     hooks = script_hooks(f'"${{CLAUDE_PLUGIN_ROOT}}/../pacer/{LAUNCHER}"', makes_worktrees=False)
     contents: dict[str, Json] = {_MANIFEST: identity, _HOOKS_FILE: {"hooks": hooks}}
-    return {f"../{SCRIPTS_PLUGIN}/{name}": as_json(content) for name, content in contents.items()}
+    return {name: as_json(content) for name, content in contents.items()}
+
+
+def is_scripts_plugin(folder: Path) -> bool:
+    found = settings.read(folder / _MANIFEST)
+    return (found.get("name"), found.get("dependencies")) == (SCRIPTS_PLUGIN, ["pacer"])
 
 
 def runtime(*, managed: bool) -> bytes:

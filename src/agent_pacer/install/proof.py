@@ -42,7 +42,7 @@ def prove(client: Path) -> Iterator[Finding]:
         yield Finding(FAULT, f"The proof's agent never ran: {run.shown.strip()[:400]}", "Fix that, and run this again.")
     elif spent > runaway.LIMIT + 3 * runaway.RESPONSE:
         yield Finding(
-            FAULT, f"A runaway agent was not stopped: {figures}.", "Fix the faults above, or run `pacer install`."
+            FAULT, f"A runaway agent was not stopped: {figures}.", "Follow the advice above, or run `pacer install`."
         )
     else:
         yield Finding(OK, f"A runaway agent was stopped at {figures}. The model was scripted, so that cost nothing.")
@@ -58,7 +58,7 @@ def _copy_registration(stage: Stage) -> None:
             copies["user" if scope == "user" else "project"] |= {key: keys[key] for key in _SWITCHES if key in keys}
     for site in installed_sites():
         if site.scope in targets:
-            for folder in filter(Path.is_dir, site.plugins):
+            for folder in site.plugins:
                 shutil.copytree(folder, targets[site.scope] / "skills" / folder.name)
             try:
                 copies[site.scope]["hooks"] = SettingsFile(site.settings).hooks(ours=True)

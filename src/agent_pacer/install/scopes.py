@@ -1,7 +1,6 @@
 """What each scope's installation consists of."""
 
 import contextlib
-import os
 import shlex
 import tempfile
 import zlib
@@ -38,10 +37,14 @@ class Site:
         return self.folder / (MARKETPLACE if self.scope == "managed" else "skills") / "pacer"
 
     @property
+    def scripts_plugin(self) -> Path:
+        return self.plugin.with_name(plugin.SCRIPTS_PLUGIN)
+
+    @property
     def plugins(self) -> list[Path]:
-        """Every folder that is wholly pacer's."""
-        beside = self.plugin.with_name(plugin.SCRIPTS_PLUGIN)
-        return [self.plugin, beside] if self.scope == "user" else [self.plugin]
+        """The plugin folders that pacer has made here."""
+        beside = self.scope == "user" and plugin.is_scripts_plugin(self.scripts_plugin)
+        return [self.plugin] * bool(self.receipt) + [self.scripts_plugin] * beside
 
     @property
     def settings(self) -> Path:
@@ -54,12 +57,11 @@ class Site:
 
     @property
     def installed_files(self) -> list[Path]:
-        paths = map(self.path_of, self.receipt.get("files", []))
+        listed = (self.plugin / name for name in self.receipt.get("files", []))
         # A project's receipt comes from a repository, so it is not trusted to point outside.
-        return [path for path in paths if any(path.resolve().is_relative_to(own.resolve()) for own in self.plugins)]
-
-    def path_of(self, name: str) -> Path:
-        return Path(os.path.normpath(self.plugin / name))
+        paths = [path for path in listed if path.resolve().is_relative_to(self.plugin.resolve())]
+        beside = plugin.scripts_plugin() if self.scripts_plugin in self.plugins else {}
+        return paths + [self.scripts_plugin / name for name in beside]
 
 
 def site(scope: str, dest: Path | None = None) -> Site:
@@ -71,12 +73,12 @@ def site(scope: str, dest: Path | None = None) -> Site:
 
 
 def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
-    for folder in site.plugins if not site.receipt else ():
-        if folder.exists() and any(folder.iterdir()):
-            raise PacerError(f"{folder} was not made by `pacer install`, and was left untouched. Move it away.")
     # An untrusted folder loads hooks from settings alone, and an older client loads no managed marketplace.
     in_settings = hooks_only or site.scope != "user"
-    files = plugin.files(bridge=not hooks_only) | ({} if in_settings else plugin.scripts_plugin())
+    for folder in [site.plugin] if in_settings else [site.plugin, site.scripts_plugin]:
+        if folder not in site.plugins and any(path.is_file() for path in folder.rglob("*")):
+            raise PacerError(f"{folder} was not made by `pacer install`, and was left untouched. Move it away.")
+    files = plugin.files(bridge=not hooks_only)
     if site.scope != "project":
         files["hooks/runtime"] = plugin.runtime(managed=site.scope == "managed")
     hooks = plugin.script_hooks(_launcher(site), makes_worktrees=hooks_only and pool > 0) if in_settings else {}
@@ -85,12 +87,15 @@ def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
     else:
         containers, registration = _settings_registration(site, hooks)
     receipt = {"version": __version__, "hooks_only": hooks_only, "files": sorted(files), "containers": containers}
-    return [
+    beside = {} if in_settings else plugin.scripts_plugin()
+    written = [
         Change(site.plugin / RECEIPT, plugin.as_json(receipt)),  # first, so that a half-done install is known as ours
-        *(Change(site.path_of(name), content, executable=name == plugin.LAUNCHER) for name, content in files.items()),
+        *(Change(site.plugin / name, content, executable=name == plugin.LAUNCHER) for name, content in files.items()),
+        *(Change(site.scripts_plugin / name, content) for name, content in beside.items()),
         *registration,
-        *(Change(path, None) for path in site.installed_files if path not in map(site.path_of, files)),
     ]
+    kept = {change.path for change in written}
+    return written + [Change(path, None) for path in site.installed_files if path not in kept]
 
 
 def removal(site: Site) -> list[Change]:
@@ -103,9 +108,9 @@ def removal(site: Site) -> list[Change]:
 
 
 def apply(site: Site, changes: list[Change]) -> None:
+    roots = [site.plugin.parent] if site.scope == "managed" else site.plugins
     for change in changes:
         change.apply()
-    roots = [site.plugin.parent] if site.scope == "managed" else site.plugins
     for folder in sorted([*roots, *(path for root in roots for path in root.rglob("*"))], reverse=True):
         with contextlib.suppress(OSError):  # only empty folders go
             folder.rmdir()
@@ -135,7 +140,7 @@ def _settings_registration(site: Site, hooks: Json) -> tuple[list[str], list[Cha
     registered = any(file.hooks(ours=True).values())
     containers = site.receipt.get("containers", ["file"]) if registered else file.containers()
     if not (hooks or registered):
-        return containers, []
+        return [], []
     return containers, [Change(site.settings, file.with_hooks(hooks, containers), show_diff=True)]
 
 

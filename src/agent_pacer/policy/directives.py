@@ -17,6 +17,14 @@ _BARE = r"\+[1-9](?:[0-9]{3,6}|[0-9]{0,2},[0-9]{3}|,[0-9]{3},[0-9]{3})"
 _PREFIX = re.compile(r"\s*(?:(?:ultracode|/[\w:.-]+)(?::\s*|\s+))*", re.I)
 # Scripts without spaces, such as Japanese, may follow a directive at once.
 _LEADING = re.compile(rf"({_WITH_UNIT}|{_BARE})(?:[,.:;]?(?:\s+|$)|[,:](?=[^\W\d])|(?=[\u3001-\ud7ff]))", re.I)
+# Where a directive could stand: what can hardly be anything else, and what can. A shell turns "+$2.50" into "+.50".
+_BOTCHED = re.compile(
+    rf"(?:\+(?:\.[0-9][0-9]|\$[0-9.,]+[km]|[0-9.,]+(?:\$|usd|dollars?|mn|tok|tokens|h[0-9]+|_[0-9_]+))|(?:{_WITH_UNIT}){{2,}})"
+    r"(?=[,:;]?(?:\s|$))",
+    re.I,
+)
+_DOUBTFUL = re.compile(rf"\+(?:0|[0-9]+d|[0-9.,]+ (?:k|{TIME_UNIT})|(?= [^\n]*\n?\Z))(?=\s|$)", re.I)
+_CURE = "Write a budget like +500k, +$5 or +20min, and in a shell put single quotes around a $."
 _TRAILING = re.compile(rf"(?:\n {{0,3}}|[.!?][\"')\u201d]?[ \t]+|\u3002 ?)((?:{_WITH_UNIT}(?:,? +|\.?\Z))+)\Z", re.I)
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|approx|ca|cf|est|incl)|\.\.)\Z", re.I)
 
@@ -24,10 +32,21 @@ _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|approx|ca|cf|est|incl)|\.\.)\Z
 class Directives(Record):
     amounts: dict[str, float]
     vague: str | None = None  # a lower-case `m`, taken for millions unless that would raise a limit
+    stray: str | None = None  # what may have been meant as a directive, and may as well be text
 
 
 def from_prompt(prompt: str) -> Directives:
-    return _read(_leading(prompt) + _trailing(prompt.rstrip()))
+    leading, rest = _leading(prompt)
+    if botched := _BOTCHED.match(rest):
+        raise PacerError(f"{wording.plain(botched[0], 40)} is not a budget. {_CURE}")
+    found = _read(leading + _trailing(prompt.rstrip()))
+    if doubtful := _DOUBTFUL.match(rest):
+        found.stray = doubtful[0]
+    return found
+
+
+def stray(word: str) -> str:
+    return f'"{wording.plain(word, 40)}" was taken for text, and sets no limit. {_CURE}'
 
 
 def from_variable(value: str) -> Directives:
@@ -50,14 +69,15 @@ def _normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("\r\n", "\n").lstrip("\ufeff")
 
 
-def _leading(prompt: str) -> list[str]:
+def _leading(prompt: str) -> tuple[list[str], str]:
+    """The directives, and the text that follows them."""
     head = _normal(prompt.lstrip()[:_REACH])
     prefix = _PREFIX.match(head)
     position, words = prefix.end() if prefix else 0, []
     while found := _LEADING.match(head, position):
         words.append(found[1])
         position = found.end()
-    return words
+    return words, head[position:]
 
 
 def _trailing(prompt: str) -> list[str]:

@@ -60,6 +60,8 @@ def _syntax_cure(text: str, error: str) -> str:
     line = text.split("\n")[int(number[1]) - 1] if number else ""
     if line.lstrip().startswith("```"):
         return "Remove the Markdown fence."
+    if line.lstrip().startswith("[agent."):
+        return 'Quote the name, as in [agent."*"] or [agent."plugin:name"].'
     if odd := next((character for character in line.partition("#")[0] if not character.isascii()), None):
         return f"That line holds a {unicodedata.name(odd, 'special character').lower()}; retype it."
     return 'Each line is a [table] or a key = value, and text needs quotes, as in tokens = "500k".'
@@ -80,6 +82,8 @@ def _explain(error: ErrorDetails) -> str:
             return f"{key} {error['msg'].removeprefix('Value error, ')}".strip()
         case "model_type" | "dict_type":
             return f"{key} should be a table, such as " + ('[agent."*"]' if place[0] == "agent" else f"[{key}]")
+        case "too_short":
+            return f"{key} is empty; name at least one, or leave it out"
         case "missing":
             return f"{key} is missing; add it"
         case "string_pattern_mismatch" if place[0] == "agent":

@@ -1,9 +1,10 @@
 """Each value in force, with where it came from."""
 
 from agent_pacer import shared, wording
+from agent_pacer.client import definitions
 from agent_pacer.policy import layers
 from agent_pacer.policy.layers import Layer
-from agent_pacer.policy.rules import Limit
+from agent_pacer.policy.rules import ANY_AGENT, Limit
 
 Row = tuple[str, str, str]  # key, value, origin
 
@@ -31,6 +32,19 @@ def rows(loaded: list[Layer]) -> list[Row]:
         found.append(("shared.name", source.settings["shared"]["name"], _origin(source)))
         found.append(("shared.url", shared.redacted(source.settings["shared"]["url"]), _origin(source)))
     return found
+
+
+def idle_tables(loaded: list[Layer], project: str) -> list[str]:
+    """A warning for each `[agent.NAME]` that matches no known type. A flag may yet define one, so it is no fault."""
+    types = {name.lower() for name in (*definitions.BUILT_IN_TYPES, *definitions.defined_types(project))}
+    known = {ANY_AGENT, *types, *(name.rpartition(":")[2] for name in types)}
+    hint = 'Only "*" is a wildcard, and the lead is limited by [turn].'
+    return [
+        wording.plain(f'{layer.source}: agent."{name}" matches no agent that is defined here. {hint}', 900)
+        for layer in loaded
+        for name in layer.settings.get("agent", {})
+        if name not in known
+    ]
 
 
 def _limit(limit: Limit, key: str) -> Row:

@@ -122,7 +122,7 @@ class Policy(Table):
             if rank(low) > rank(high):
                 raise ValueError(f'agent."{name}".min_effort ({low}) is above its max_effort ({high}); change one')
             if (own := self.agent[name].effort) and not rank(low) <= rank(own) <= rank(high):
-                raise ValueError(f'agent."{name}".effort ({own}) is outside {low} to {high}; change it or the bound')
+                raise ValueError(f'agent."{name}".effort ({own}) is outside its min_effort or max_effort; change one')
         return self
 
     def for_agent(self, name: str) -> Agent:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from agent_pacer import wording
-from agent_pacer.events import MAIN
+from agent_pacer.events import MAIN, WORKFLOW_AGENT
 from agent_pacer.prices.rates import UNPRICED
 from agent_pacer.record import Json
 
@@ -31,7 +31,7 @@ def name(agent: Json) -> str:
         return "lead"
     if not agent["description"]:
         return wording.plain(agent["id"] if agent["type"] == "unknown" else agent["type"])
-    generic = agent["type"] in ("general-purpose", "workflow-subagent", "unknown")
+    generic = agent["type"] in ("general-purpose", WORKFLOW_AGENT, "unknown")
     return wording.plain(agent["description"] if generic else f"{agent['type']}: {agent['description']}")
 
 

@@ -7,17 +7,14 @@ from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.policy import layers
 
-BUILT_IN_TYPES = (MAIN, "general-purpose", "Explore", "Plan", "claude", "fork", "workflow-subagent")
-
 
 def explain(agent_type: str, model: str | None, level: str | None, project: str) -> list[str]:
     scopes = settings.scopes(project)
     around, is_lead = settings.surroundings(scopes, None), agent_type == MAIN
     definition = definitions.find(agent_type, project)
-    if agent_type not in BUILT_IN_TYPES and not definition.path:
-        raise PacerError(
-            f"No definition of {wording.plain(agent_type)} was found. Built in: {', '.join(BUILT_IN_TYPES)}."
-        )
+    if not (is_lead or agent_type in definitions.BUILT_IN_TYPES or definition.path):
+        known = ", ".join([MAIN, *definitions.BUILT_IN_TYPES, *sorted(definitions.defined_types(project))])
+        raise PacerError(f"No definition of {wording.plain(agent_type)} was found. Known: {wording.plain(known, 900)}.")
     lead_model = settings.full_model(model) if is_lead and model else settings.lead_model(scopes)
     limits = [] if is_lead else layers.resolve(layers.load(project)).for_agent(agent_type).bounds
     natural_model = (
@@ -42,6 +39,7 @@ def explain(agent_type: str, model: str | None, level: str | None, project: str)
         )
     notes = [
         outcome.lowered_by and f"Lowered: {reasons.departure('call', outcome.lowered_by, sent)}.",
+        "claude-" not in sent and f"pacer does not know {sent}, and takes it for a model newer than itself.",
         definition.path and f"The definition is {definition.path}.",
         sent != natural_model and f"The policy replaces {natural_model}.",
         correction.clash and f"The project's policy wants more than the {correction.clash} that you set. Yours holds.",

@@ -11,12 +11,12 @@ from agent_pacer.events import MAIN
 from agent_pacer.record import Json
 from agent_pacer.report import cells, shape
 
-_WIDEST = 120
+_NARROWEST, _WIDEST = 80, 120  # a narrower terminal wraps the lines, which loses nothing
 
 
 def show(parts: Iterator[RenderableType]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
-    console.width = min(console.width, _WIDEST)
+    console.width = min(max(console.width, _NARROWEST), _WIDEST)
     for part in parts:
         console.print(part)
 
@@ -24,7 +24,7 @@ def show(parts: Iterator[RenderableType]) -> None:
 def table(first: str, left: tuple[str, ...], right: tuple[str, ...]) -> Table:
     """Only the first column gives way when there is too little room."""
     return Table(
-        Column(first, ratio=1, no_wrap=True),
+        Column(first, ratio=1, no_wrap=True, width=10),
         *(Column(header, no_wrap=True, max_width=18) for header in left),
         *(Column(header, no_wrap=True, justify="right") for header in right),
         box=None,
@@ -108,10 +108,14 @@ def summary(groups: list[Json], by: str) -> Iterator[RenderableType]:
 
 
 def index(sessions: list[Json]) -> Iterator[RenderableType]:
-    rows = table("latest sessions", ("started",), ("agents", "output", "cost"))
+    rows = table("latest sessions", ("started",), ("subagents", "output", "cost"))
     for session in sessions:
         title = wording.plain(f"{session['id'][:8]} {cells.ending(session)}")
-        figures = (str(len(session["agents"])), cells.output(session), cells.cost(session))
+        figures = (
+            str(sum(agent["id"] != MAIN for agent in session["agents"])),
+            cells.output(session),
+            cells.cost(session),
+        )
         rows.add_row(title, cells.moment(session["started"]), *figures, style="red" if session["stopped_by"] else "")
     yield rows
     yield ""

@@ -39,6 +39,8 @@ def respond(engine: Engine, content: bytes, name: str, registration: str) -> eve
     if event is None:
         return events.Answer()
     event.by_script, event.bridged = True, layout.bridge_is_live()
+    if event.bridged and isinstance(event, events.Prompted) and not event.text.lstrip().startswith("/"):
+        return events.Answer()  # the bridge has had it
     if name != "WorktreeCreate":  # each registration must answer that one
         event.fingerprint, event.registration = f"{event.session} {len(content)} {zlib.crc32(content)}", registration
     answer = engine.handle(event)

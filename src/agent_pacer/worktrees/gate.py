@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from agent_pacer import wording
+from agent_pacer import places, wording
 from agent_pacer.client import layout
 from agent_pacer.worktrees import commands, findings, merging, repository, rescue
 from agent_pacer.worktrees.records import GONE, Shelf, Worktree, is_running
@@ -85,6 +85,8 @@ class Gate:
     def _not_ours(self, worktree: Worktree, registration: Registration | None) -> str | None:
         if layout.agent_worktree(worktree.path) != worktree.path or worktree.folder.is_symlink():
             return "it is not an agent's"
+        if places.project_root(worktree.folder.parents[2]) != self._root:
+            return "this repository was moved or copied away from it; see `git worktree repair`"
         if registration is None and worktree.folder.exists():
             return "git does not know it"
         lock = registration.lock if registration else None

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import time
@@ -73,6 +74,11 @@ class Shelf:
     @classmethod
     def holding(cls, data_folder: str | Path, worktree: str | Path) -> "Shelf":
         return cls(data_folder, places.project_root(Path(worktree).parents[2]))
+
+    @classmethod
+    def every(cls, data_folder: str | Path) -> list["Shelf"]:
+        recorded = sorted(Path(data_folder).glob("worktrees/*/project"))
+        return [cls(data_folder, os.fsdecode(path.read_bytes())) for path in recorded]
 
     def lock(self, name: str = "repository", timeout: float = 1800) -> FileLock:
         """On one worktree, or on the repository's list of them. Take a worktree's first."""

@@ -69,11 +69,29 @@ def restore(shelf: Shelf, worktree: Worktree, target: Path) -> str:
         copy(path, target, path.relative_to(shelf.files(worktree.name)))
     if standing:
         for name in (*findings.changes(worktree, root), *dict(findings.invisible_files(worktree, root))):
-            if os.path.lexists(worktree.folder / name):
+            if name != MARKER and os.path.lexists(worktree.folder / name):
                 copy(worktree.folder / name, target, Path(name))
             else:
                 (target / name).unlink(missing_ok=True)
     return start
+
+
+def lost_commits(shelf: Shelf, worktree: Worktree) -> list[str]:
+    """Rescued ones that this repository lacks, as a fresh clone of it would."""
+    return [commit for commit in worktree.commits if not repository.commit(shelf.repository.root, commit)]
+
+
+def follow_move(shelf: Shelf, others: list[Shelf]) -> None:
+    """Takes over what was rescued under a path that is gone, where this repository has its commits."""
+    for old in (other for other in others if not other.repository.root.exists()):
+        for worktree in old.all():
+            based_here = worktree.base and repository.commit(shelf.repository.root, worktree.base)
+            if based_here and holds_anything(old, worktree) and not lost_commits(shelf, worktree):
+                worktree.path = str(shelf.repository.worktrees / worktree.name)
+                with shelf.lock(worktree.name):
+                    if shelf.load(worktree.name) is None:
+                        old.save(worktree)
+                        (old.folder / worktree.name).rename(shelf.folder / worktree.name)
 
 
 def drop(shelf: Shelf, worktree: Worktree) -> None:

@@ -1,7 +1,6 @@
 """Listing what agents have left, and removing what holds no work."""
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -79,10 +78,8 @@ def collect(shelf: Shelf, *, dry_run: bool = False) -> Iterator[str]:
 
 def remove_spares(data_folder: Path, project: Path | None, *, dry_run: bool) -> Iterator[str]:
     """Of one project, or of all."""
-    recorded = [Path(os.fsdecode(path.read_bytes())) for path in data_folder.glob("worktrees/*/project")]
-    for root in [project] if project else recorded:
-        if (root / ".git").exists():
-            shelf = Shelf(data_folder, root)
+    for shelf in [Shelf(data_folder, project)] if project else Shelf.every(data_folder):
+        if (shelf.repository.root / ".git").exists():
             with shelf.lock("filling"):
                 for path in pool.drain(shelf, keeping=[], dry_run=dry_run):
                     yield f"{'would remove' if dry_run else 'removed'} the spare {path}"
