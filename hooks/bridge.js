@@ -42,8 +42,9 @@ async function classic($, e, next) {
   if (!(await begin($))) return next(e)
   await (silencing ??= $.env.set('PACER_HEARS_ALL', link.client))
   if (!e.agent_id) link.session = { session_id: e.session_id, transcript_path: e.transcript_path, cwd: e.cwd }
-  const [{ context, parent }, others] = await Promise.all([askAhead($, e), next(e)])
+  const [{ context, parent, halts }, others] = await Promise.all([askAhead($, e), next(e)])
   if (parent) await $.env.set('PACER_PARENT', parent)
+  if (halts && others.block) return { ...others, block: undefined, preventContinuation: true }
   return context ? { ...others, additionalContext: [...(others.additionalContext ?? []), context.join('\n')] } : others
 }
 
@@ -97,7 +98,7 @@ export const register = (on) => {
   })
 
   // A pattern would cost every file search a round trip, so MCP tools are left to a script.
-  on('tool.check', { tool: ['Agent', 'SendMessage', 'Bash', 'PowerShell', 'Write', 'Edit', 'NotebookEdit', 'WebFetch', 'WebSearch'] }, async ($, e, next) => {
+  on('tool.check', { tool: ['Agent', 'SendMessage', 'Skill', 'Bash', 'PowerShell', 'Write', 'Edit', 'NotebookEdit', 'WebFetch', 'WebSearch'] }, async ($, e, next) => {
     const { refusal } = e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
     return refusal ? { decision: 'deny', reason: refusal } : next(e)
   })

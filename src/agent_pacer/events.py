@@ -40,6 +40,11 @@ class Prompted(Event):
     interjected: bool = False  # typed while the lead was at work
     id: str = ""  # the client's, which an interjected prompt shares with the one before it
     opening: object = None  # what the engine has read for the turn that it starts
+    forks: bool = False  # it is a command that runs as a subagent
+
+    @property
+    def reaches_person(self) -> bool:
+        return not self.forks
 
 
 class Spawning(Event):
@@ -64,6 +69,7 @@ class AgentEnded(Event):
     client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
     alone: bool = False  # the lead has ended with nothing left in the background
+    sent_back: bool = False  # another hook has kept it from ending before, and may again
     unsent: str | None = None  # the key of a request that may have been admitted, and never came
 
 

@@ -3,7 +3,9 @@
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import bash, cast, crowd, launching, steps, stubborn
+from tests.scenes import CLOCK, bash, cast, crowd, launching, steps, stubborn
+
+FORKED_SKILL = "---\nname: deep\ndescription: d\ncontext: fork\n---\nROLE:deep"
 
 
 def test_a_directive_is_echoed_and_one_that_is_cut_down_says_so(play):
@@ -121,10 +123,11 @@ def test_the_status_command_costs_no_request(play):
 
 def test_a_command_that_runs_as_a_fork_starts_a_turn_with_its_directive(play):
     stage = play(cast(stubborn(), deep=stubborn(most=12)))
-    stage.write(".claude/skills/deep/SKILL.md", "---\nname: deep\ndescription: d\ncontext: fork\n---\nROLE:deep")
+    stage.write(".claude/skills/deep/SKILL.md", FORKED_SKILL)
     stage.write(".claude/skills/flat/SKILL.md", "---\nname: flat\ndescription: d\n---\nLook.")
     stage.converse("/flat +3k go", "/deep +5k look")
     assert 3 <= len(stage.api.of("deep")) <= 5
+    assert {len(CLOCK.findall(request.news)) for request in stage.api.requests} == {1}
     assert [turn["limits"][0]["amount"] for turn in stage.sessions()[0]["turns"]] == [3_000, 5_000]
 
 
@@ -142,6 +145,32 @@ def test_without_transcripts_the_bridge_holds_and_the_scripts_refuse(play):
     run = stage.claude("+5k go", "--no-session-persistence")
     assert stage.api.output_tokens == (5_000 if stage.bridged else 0)
     assert stage.bridged or "--no-session-persistence" in run.result
+
+
+@pytest.mark.parametrize("answer", ["in text", "with tools"])
+def test_a_hook_that_sends_the_lead_back_to_work_does_not_get_it_past_the_limit(play, answer):
+    stage = play(stubborn(most=0 if answer == "in text" else 99))
+    block = """echo >> blocks; echo '{"decision": "block", "reason": "not yet"}'"""
+    stage.settings(hooks={"Stop": [{"hooks": [{"type": "command", "command": block}]}]})
+    run = stage.claude("+3k go")
+    assert stage.api.output_tokens == 3_000
+    assert "turn.tokens" in (run.result if stage.bridged else run.shown)
+
+
+def test_a_skill_that_runs_as_a_fork_counts_as_an_agent(play):
+    call = ("Skill", {"skill": "deep"})
+    stage = play(cast(steps(call, call)), "[turn]\nagents = 1")
+    stage.write(".claude/skills/deep/SKILL.md", FORKED_SKILL)
+    stage.claude()
+    assert len(stage.api.of("deep")) == 1
+    assert "turn.agents" in stage.heard()
+
+
+def test_a_directive_is_read_after_what_an_editor_puts_before_it(play):
+    stage = play(stubborn())
+    texts = ("<ide_selection>a = 1</ide_selection> +900k </ide_selection>", "+3k go")
+    stage.converse([{"type": "text", "text": text} for text in texts])
+    assert stage.api.output_tokens == 3_000
 
 
 def test_the_summariser_is_not_taken_for_an_agent(bridge):

@@ -32,6 +32,14 @@ def find(agent_type: str, project: str) -> Definition:
     return Definition()
 
 
+def runs_as_fork(skill: str, project: str) -> bool:
+    """Whether a skill or a command starts a subagent. A built-in one has no file to tell by."""
+    name = skill.rpartition(":")[2]
+    places = (f"skills/{name}/SKILL.md", f"commands/{name}.md")
+    headers = (_frontmatter(folder / place, "") for folder in folders(skill, project) for place in places)
+    return next((header.get("context") == "fork" for header in headers if header is not None), False)
+
+
 def defined_types(project: str) -> set[str]:
     """Of every agent that a file defines, with a plugin's as `plugin:name`."""
     homes = [("", folder) for folder in _plain_folders(project)] + [
@@ -77,7 +85,7 @@ def _frontmatter(path: Path, name: str) -> Json | None:
 
     # Line by line, because the client forgives a description that is not YAML, such as one with a colon.
     header: Json = {}
-    for line in re.findall(r"^(?:name|model|effort)[ \t]*:.*", found[1], re.M):
+    for line in re.findall(r"^(?:name|model|effort|context)[ \t]*:.*", found[1], re.M):
         try:
             header |= dict(yaml.safe_load(line))
         except (yaml.YAMLError, TypeError, ValueError):

@@ -68,11 +68,8 @@ def parse(payload: object) -> events.Event | None:
             return event
         case "SubagentStart" if base["agent"] != events.MAIN:
             return events.AgentStarted(**base, type=text(payload, "agent_type"))
-        case "SubagentStop" | "StopFailure":
-            return events.AgentEnded(**base, client_waits=payload["hook_event_name"] == "SubagentStop")
-        case "Stop":
-            schedules = tuple(text(cron, "prompt") for cron in tables(payload, "session_crons"))
-            return events.AgentEnded(**base, schedules=schedules, alone=payload.get("background_tasks") == [])
+        case "Stop" | "SubagentStop" | "StopFailure":
+            return _ended(payload, base)
         case "PermissionRequest":
             return events.Waiting(**base, began=True)
         case "MessageDisplay" if payload.get("final"):
@@ -105,6 +102,15 @@ def _batch(payload: Json, base: Json) -> events.BatchFinished:
     )
 
 
+def _ended(payload: Json, base: Json) -> events.AgentEnded:
+    event = events.AgentEnded(**base, sent_back=payload.get("stop_hook_active") is True)
+    event.client_waits = payload["hook_event_name"] == "SubagentStop"
+    if payload["hook_event_name"] == "Stop":
+        event.schedules = tuple(text(cron, "prompt") for cron in tables(payload, "session_crons"))
+        event.alone = payload.get("background_tasks") == []
+    return event
+
+
 def _tool_finished(payload: Json, base: Json) -> events.ToolFinished:
     tool, milliseconds = payload.get("tool_name"), payload.get("duration_ms")
     succeeded = payload["hook_event_name"] == "PostToolUse"
@@ -121,7 +127,8 @@ def _tool_finished(payload: Json, base: Json) -> events.ToolFinished:
 
 
 def prompted(prompt: str, base: Json) -> events.Prompted:
-    """With its author judged by its look."""
+    """With its author judged by its look, and without what an editor puts before the person's words."""
+    prompt = re.sub(r"\A\s*<ide_\w+>.*</ide_\w+>", "", prompt, flags=re.S)
     by_look = "machine" if prompt.lstrip().startswith(_MACHINE_OPENINGS) else "person"
     delivered = []
     for notification in prompt.split("<task-notification>")[1:] if by_look == "machine" else ():
@@ -147,6 +154,6 @@ def render(name: str, answer: events.Answer) -> Json:
         specific["updatedInput"] = answer.input
     elif answer.text and name == "MessageDisplay":
         specific["displayContent"] = answer.text
-    if answer.halts and name in ("PreToolUse", "PostToolBatch"):
+    if answer.halts and name in ("PreToolUse", "PostToolBatch", "Stop", "SubagentStop"):
         output |= {"continue": False, "stopReason": answer.refusal}
     return output | {"hookSpecificOutput": {"hookEventName": name, **specific}} if specific else output

@@ -255,6 +255,10 @@ def await_flush(arrived: Callable[[], object]) -> None:
         time.sleep(0.01)
 
 
+def await_rows_until(moment: float) -> None:
+    await_flush(lambda: time.time() - moment > _FLUSH_SECONDS / 2)
+
+
 def looks_like_one(path: str) -> bool:
     with open(path, "rb") as file:
         return file.read(16).removeprefix(b"\xef\xbb\xbf").lstrip()[:2] in (b'{"', b"")

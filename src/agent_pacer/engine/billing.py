@@ -4,7 +4,7 @@ import os
 import time
 
 from agent_pacer.client import lookups, transcripts
-from agent_pacer.engine import counting
+from agent_pacer.engine import counting, sessions
 from agent_pacer.engine.scene import Scene
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
@@ -26,11 +26,14 @@ def square(lead: Scene) -> None:
     inherited = session.inherited = session.inherited or _inherited_by_fork(ledger, session)
     if not bill or not inherited:
         return
-    missing = _less(_less(bill, inherited), spend.session_sums(ledger, session.id))
+    own = _less(bill, inherited)
+    for sibling in sessions.siblings(session, ledger):  # whose background agents went on beside this session
+        own = _less(own, spend.session_sums(ledger, sibling.id, since=session.started))
+    missing = _less(own, spend.session_sums(ledger, session.id))
     if any(missing[name] < 0 for name in COUNTS if name != "output_tokens"):
         return  # the bill is from before the last of the work
     if missing["output_tokens"] and _rescale_estimates(lead, missing["output_tokens"]):
-        missing = _less(_less(bill, inherited), spend.session_sums(ledger, session.id))
+        missing = _less(own, spend.session_sums(ledger, session.id))
     counts = {name: max(0, round(missing[name])) for name in COUNTS}
     if any(counts.values()):
         usage = changed(Usage(model=lead.agent.model or "unknown"), **counts)

@@ -1,12 +1,15 @@
 """Agents starting and ending, and their ends reaching whoever waited for them."""
 
 import zlib
+from collections.abc import Sequence
 
 from agent_pacer import events, memo
 from agent_pacer.budget import decide, notices
-from agent_pacer.engine import agents, counting, efforts, isolation, meters, pacing, reading
+from agent_pacer.client import transcripts
+from agent_pacer.engine import admission, agents, counting, efforts, isolation, meters, pacing, reading, sessions
 from agent_pacer.engine.scene import LEAD, Scene, Visit
-from agent_pacer.ledger.rows import Agent
+from agent_pacer.ledger.rows import Agent, Session
+from agent_pacer.record import Json
 
 
 def handle(visit: Visit, event: events.AgentStarted | events.AgentEnded | events.Waiting) -> None:
@@ -49,12 +52,16 @@ def _ended(scene: Scene, event: events.AgentEnded) -> None:
     if event.unsent and (flight := scene.ledger.flight(event.unsent)):
         scene.ledger.remove(flight)
     finish(scene)
+    if scene.bridged:
+        scene.answer.halts = bool(agent.stopped_by)  # even if another hook would send it back to work
+    elif event.sent_back and (limit := admission.stopping_limit(scene)):
+        admission.stop(scene, limit)
     if agent.worktree and not scene.bridged and event.client_waits:
         isolation.agent_wrote(scene)
     if agent.id != events.MAIN:
         return
     if event.schedules:  # each firing will have the directives of the turn that set it up
-        known = scene.session.schedules or {}
+        known = schedules(scene.visit)
         checksums = map(schedule_key, event.schedules)
         scene.session.schedules = {key: known.get(key, scene.turn.directives) for key in checksums}
     if event.alone:
@@ -62,6 +69,12 @@ def _ended(scene: Scene, event: events.AgentEnded) -> None:
             deliver(scene.about(other))
         if scene.is_lead:
             scene.begin_waiting()
+
+
+def schedules(visit: Visit) -> Json:
+    """The directives behind each of the client's schedules, by its key."""
+    oldest_first = reversed([visit.session, *sessions.siblings(visit.session, visit.ledger)])
+    return {key: asked for session in oldest_first for key, asked in (session.schedules or {}).items()}
 
 
 def schedule_key(prompt: str) -> str:
@@ -73,6 +86,8 @@ def finish(scene: Scene) -> None:
     if scene.session.bridged:
         counting.write_off_flights(scene)
     else:
+        if agent.ended and agent.session != scene.visit.session.id:  # nothing will read it after this
+            transcripts.await_rows_until(agent.ended)
         reading.catch_up(scene)
     agent.end(scene.now)
     if agent.wound_down_by and agent.stop_reason and not scene.is_lead:
@@ -81,14 +96,16 @@ def finish(scene: Scene) -> None:
         )
 
 
-def deliver_named(scene: Scene, names: list[str], *, foreground_only: bool = False) -> list[Agent]:
+def deliver_named(
+    scene: Scene, names: list[str], *, foreground_only: bool = False, also_in: Sequence[Session] = ()
+) -> list[Agent]:
     """Delivers the agents that these agent, call or run ids stand for."""
     named = []
     for run in (name for name in names if name.startswith("wf_") and not scene.bridged):
         from agent_pacer.engine import launches
 
         launches.run_ended(scene, run)
-    for agent in scene.ledger.undelivered(scene.agent.session):
+    for agent in [one for session in (scene.session, *also_in) for one in scene.ledger.undelivered(session.id)]:
         other = scene.about(agent)
         if agent.transcript is None and not scene.bridged:
             other = agents.locate(other)

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import time
 
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import transcripts
@@ -14,7 +13,6 @@ from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Note
 
-_FLUSHED_SECONDS = 0.15
 _MOST_NOTES = 40
 _QUOTED_CHARACTERS = 600
 
@@ -46,6 +44,6 @@ def _last_words(scene: Scene) -> str:
     said = scene.visit.said.get(scene.agent.id)
     if said is None:
         transcript = scene.agent.transcript or agents.locate(scene).agent.transcript
-        transcripts.await_flush(lambda: time.time() - (scene.agent.ended or 0) > _FLUSHED_SECONDS)
+        transcripts.await_rows_until(scene.agent.ended or 0)
         said = "\n".join(response.said for response in transcripts.latest(transcript) if response.said)
     return said[-_QUOTED_CHARACTERS:]

@@ -1,11 +1,12 @@
 """Prompts. Only a person's starts a turn."""
 
+import re
 import time
 
 from agent_pacer.budget import decide, notices
-from agent_pacer.client import command_line, lookups
-from agent_pacer.engine import agents, isolation, lifecycle, meters, pacing, settlement, turns
-from agent_pacer.engine.scene import Scene, Visit
+from agent_pacer.client import command_line, definitions, lookups
+from agent_pacer.engine import agents, isolation, lifecycle, meters, pacing, sessions, settlement, turns
+from agent_pacer.engine.scene import PERSON, Scene, Visit
 from agent_pacer.engine.turns import Opening
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Answer, Prompted
@@ -23,6 +24,8 @@ _NO_TRANSCRIPTS = (
 def prepare(event: Prompted, remembered: Memo, answer: Answer) -> None:
     if event.author == "machine" or event.text.strip() == STATUS_COMMAND:
         return
+    if event.by_script and (command := re.match(r"\s*/([\w:.-]+)", event.text)):
+        event.forks = event.bridged or definitions.runs_as_fork(command[1], remembered.project)
     try:
         event.opening = opening = turns.read_opening(remembered, event.text)
         rules = layers.resolve(layers.with_prompt(opening.layers, opening.asked))
@@ -48,13 +51,13 @@ def submitted(visit: Visit, event: Prompted) -> None:
     if isinstance(event.opening, Opening):
         _begin_for_person(visit, event, event.opening)
     else:
-        _go_on(Scene(visit, agents.lead(visit)), event)
+        _go_on(Scene(visit, agents.find(visit) or turns.carry_on(visit)), event)
 
 
 def _begin_for_person(visit: Visit, event: Prompted, opening: Opening) -> None:
     settlement.settle_abandoned(visit.ledger, since=time.time() - 8 * 86_400, most=3)
     asked = opening.asked.amounts
-    inherited = (visit.session.schedules or {}).get(lifecycle.schedule_key(event.text))
+    inherited = lifecycle.schedules(visit).get(lifecycle.schedule_key(event.text))
     if inherited is not None or event.author == "schedule":
         asked = _for_firing(opening, inherited or {})
     elif carried := _interjected_over(visit, event):
@@ -65,23 +68,19 @@ def _begin_for_person(visit: Visit, event: Prompted, opening: Opening) -> None:
         visit.answer.refusal = f"pacer: {notices.spent(spent)}"
         return
     if asked and not visit.session.host:
-        visit.answer.messages.append(layers.echo(asked, scene.rules))
+        scene.tell(PERSON, f"echo {scene.turn.serial}", layers.echo(asked, scene.rules))
     if opening.asked.stray:
-        visit.answer.messages.append(directives.stray(opening.asked.stray))
+        scene.tell(PERSON, f"stray {scene.turn.serial}", directives.stray(opening.asked.stray))
     isolation.keep_pool(scene)
-    pacing.brief(scene, meters.read(scene), with_clock=True)
+    pacing.brief(scene, meters.read(scene), with_clock=not event.forks)  # a fork gets its clock when it starts
 
 
 def _interjected_over(visit: Visit, event: Prompted) -> dict[str, float]:
     """The directives of the job that this prompt joins. A word in mid-job must not lift its limits."""
     lead = visit.ledger.agent(visit.session.id, MAIN)
-    if (
-        lead is None
-        or lead.ended is not None
-        or not (event.interjected or lookups.has_prompt(event.transcript, event.id))
-    ):
-        return {}
-    return dict(visit.ledger.by_serial(Turn, lead.turn).directives)
+    if lead and lead.ended is None and (event.interjected or lookups.has_prompt(event.transcript, event.id)):
+        return dict(visit.ledger.by_serial(Turn, lead.turn).directives)
+    return {}
 
 
 def _for_firing(opening: Opening, inherited: dict[str, float]) -> dict[str, float]:
@@ -101,7 +100,7 @@ def _go_on(scene: Scene, event: Prompted) -> None:
         scene.end_waiting()
     agents.revive(scene)
     if event.delivered:
-        lifecycle.deliver_named(scene, event.delivered)
+        lifecycle.deliver_named(scene, event.delivered, also_in=sessions.siblings(scene.session, scene.ledger))
     if agent.phase == decide.OVERDUE:
         agent.phase = decide.ASKED
     pacing.brief(scene, meters.read(scene), with_clock=was_idle)

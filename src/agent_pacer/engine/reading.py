@@ -35,6 +35,19 @@ def await_count(event: events.BatchFinished | events.AgentEnded, ledger: Ledger)
 
 def catch_up(scene: Scene, batch: events.BatchFinished | None = None) -> None:
     """Counts what the agent's transcript has gained, and estimates the batch's response if that is not there yet."""
+    agent, current = scene.agent, scene.visit.session
+    _read_on(scene)
+    # One that outlives a `/clear` goes on in a second file, under the new session.
+    if agent.session != current.id and agent.id != events.MAIN:
+        sequel = layout.agent_transcript(current.transcript, agent.id)
+        if sequel and sequel != agent.transcript:
+            agent.transcript, agent.cursor = sequel, None
+            _read_on(scene)
+    if batch and batch.calls and agent.last_call not in batch.calls:
+        _count_provisionally(scene, batch)
+
+
+def _read_on(scene: Scene) -> None:
     agent = scene.agent
     if agent.transcript and os.path.isfile(agent.transcript):
         start = agent.cursor or transcripts.line_start(agent.transcript, _FIRST_READ_BYTES)
@@ -43,8 +56,6 @@ def catch_up(scene: Scene, batch: events.BatchFinished | None = None) -> None:
             if response.at >= scene.session.since:
                 _count(scene, response)
         agent.cursor = reader.cursor
-    if batch and batch.calls and agent.last_call not in batch.calls:
-        _count_provisionally(scene, batch)
 
 
 def _count(scene: Scene, response: Response) -> None:

@@ -90,7 +90,7 @@ def _surcharge(scene: Scene, request: Request, billed: float | None) -> float:
     That total may already include other responses in flight, so their reservations are allowed for.
     """
     session = scene.visit.session
-    if billed is None or session.bill_offset is None or session is not scene.session:
+    if billed is None or session.bill_offset is None:
         return 0.0
     session.bill_offset += request.usd
     in_flight = sum(flight.usd for flight in scene.ledger.flights() if flight.client == session.client)

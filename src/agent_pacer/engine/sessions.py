@@ -10,6 +10,7 @@ from agent_pacer.ledger.rows import Agent, Session
 from agent_pacer.memo import Memo
 
 _ORPHAN_SECONDS = 3600  # how long after its end a session still answers for clients that it started
+_CLOCK_SLACK_SECONDS = 2
 
 
 def find(event: events.Event, memo: Memo, ledger: Ledger) -> Session:
@@ -22,6 +23,16 @@ def find(event: events.Event, memo: Memo, ledger: Ledger) -> Session:
         settlement.take_over(session, event, memo, ledger)
         _attach(session, event, ledger)
     return session
+
+
+def siblings(session: Session, ledger: Ledger) -> list[Session]:
+    """The others that its client has had open, latest first. Their agents and schedules outlive a `/clear`."""
+    import psutil
+
+    try:  # a process id is used again, so only those since this process began count
+        return ledger.others_in_client(session, psutil.Process(session.client).create_time() - _CLOCK_SLACK_SECONDS)
+    except psutil.Error:
+        return []
 
 
 def _create(event: events.Event, memo: Memo, ledger: Ledger) -> Session:

@@ -31,9 +31,11 @@ def handle(visit: Visit, event: events.SessionStarted | events.SessionEnded) -> 
 
 def _ended(visit: Visit, event: events.SessionEnded) -> None:
     session = visit.session
+    lead = visit.ledger.agent(session.id, events.MAIN)
+    if lead and lead.ended and event.client_lives and not session.bridged:  # only at exit is all written first
+        transcripts.await_rows_until(lead.ended)
     _settle(visit, for_good=True, sparing_background=event.client_lives)
     session.ended = time.time()
-    lead = visit.ledger.agent(session.id, events.MAIN)
     if lead and not session.bridged and not layout.attended():
         verdict = Scene(visit, lead).turn.verdict
         if lead.stopped_by or verdict != visit.memo.shown_verdict:  # so the run's result does not hold it

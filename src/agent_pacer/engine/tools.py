@@ -49,6 +49,11 @@ def _starting(scene: Scene, event: events.ToolStarting) -> None:
             from agent_pacer.engine import launches
 
             launches.launching(scene, event)
+        case "Skill":
+            from agent_pacer.client import definitions
+
+            if definitions.runs_as_fork(str(event.input.get("skill")).lstrip("/"), scene.visit.memo.project):
+                scene.turn.agents += _admit_agent(scene)
         case "SendMessage":
             _messaging(scene, str(event.input.get("to")))
 

@@ -5,7 +5,7 @@ import time
 
 from agent_pacer import memo, wording
 from agent_pacer.client import command_line, layout, settings
-from agent_pacer.engine import admission, agents, meters, reading
+from agent_pacer.engine import admission, agents, meters, reading, sessions
 from agent_pacer.engine.scene import Scene, Visit
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.rows import Agent, Turn
@@ -28,6 +28,17 @@ def begin_unprompted(visit: Visit) -> Agent:
     """pacer has joined in mid-turn."""
     opening = read_opening(visit.memo, "")
     return begin(visit, opening, {}, prompted=False).agent
+
+
+def carry_on(visit: Visit) -> Agent:
+    """A machine's prompt opens this session, as after `/clear`. The client's last turn is still the current one."""
+    leads = (visit.ledger.agent(earlier.id, MAIN) for earlier in sessions.siblings(visit.session, visit.ledger))
+    if not (last := next(filter(None, leads), None)):
+        return begin_unprompted(visit)
+    lead = agents.create(visit, MAIN, visit.ledger.by_serial(Turn, last.turn))
+    lead.end(lead.started)  # it is idle, until this prompt wakes it
+    _set_flags(Scene(visit, lead), read_opening(visit.memo, ""))
+    return lead
 
 
 def read_opening(remembered: Memo, prompt: str) -> Opening:

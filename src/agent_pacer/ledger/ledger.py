@@ -22,6 +22,10 @@ class Ledger(Store):
     def unsettled_sessions(self, since: float) -> list[Session]:
         return self.select(Session, "WHERE NOT settled AND active >= ? ORDER BY active", since)
 
+    def others_in_client(self, session: Session, since: float) -> list[Session]:
+        clause = "WHERE project = ? AND active >= ? AND client = ? AND id != ? ORDER BY active DESC"
+        return self.select(Session, clause, session.project, since, session.client, session.id)
+
     def turn_at(self, session: str, at: float) -> Turn | None:
         return self.first(Turn, "WHERE session = ? AND started <= ? ORDER BY serial DESC", session, at)
 

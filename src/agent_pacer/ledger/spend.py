@@ -98,10 +98,11 @@ def of_session(ledger: Ledger, session: str, *, estimated_only: bool = False) ->
     return _requests(ledger, "session = ? AND estimated >= ? ORDER BY at", session, estimated_only)
 
 
-def session_sums(ledger: Ledger, session: str, before: float = float("inf")) -> Json:
+def session_sums(ledger: Ledger, session: str, *, since: float = 0, before: float = float("inf")) -> Json:
     names = (*COUNTS, "usd")
-    query = f"SELECT {','.join(f'total({name})' for name in names)} FROM requests WHERE session = ? AND at < ?"
-    return dict(zip(names, ledger.execute(query, session, before).fetchone(), strict=True))
+    totals = ",".join(f"total({name})" for name in names)
+    query = f"SELECT {totals} FROM requests WHERE session = ? AND at >= ? AND at < ?"
+    return dict(zip(names, ledger.execute(query, session, since, before).fetchone(), strict=True))
 
 
 def add(ledger: Ledger, request: Request, project: str) -> None:
