@@ -67,15 +67,6 @@ def run(bench: Bench) -> None:
                 tokens = sum(
                     day.get("output_tokens") or day["outputTokens"] for day in output.get("groups") or output["daily"]
                 )
-                ratio = f"{seconds[reader] / min(seconds.values()):.2f}"
-                rows.append(
-                    (
-                        name,
-                        reader,
-                        f"{seconds[reader]:.2f}",
-                        ratio,
-                        f"{_peak_megabytes(stage, command):.0f}",
-                        f"{tokens:,}",
-                    )
-                )
+                ratio, peak = seconds[reader] / seconds.get("ccusage", seconds[reader]), _peak_megabytes(stage, command)
+                rows.append((name, reader, f"{seconds[reader]:.2f}", f"{ratio:.2f}", f"{peak:.0f}", f"{tokens:,}"))
     table(["Transcripts", "Reader", "Seconds", "Ratio", "Peak MB", "Output tokens found"], rows)

@@ -1,5 +1,6 @@
 """The bridge's warm process: questions on standard input, answers on standard output, in any order."""
 
+import importlib
 import json
 import os
 import sys
@@ -35,6 +36,8 @@ class Server:
         if isinstance(event, events.AgentEnded):
             self._drop_held(event.agent)
         self._answer(question["id"], event)
+        if isinstance(event, events.WorktreeWanted):  # git's library loads while the client makes the worktree
+            threading.Thread(target=importlib.import_module, args=("agent_pacer.engine.chores",), daemon=True).start()
         if isinstance(event, events.Responded | events.AgentEnded | events.Tick):  # each can make room
             for id_, request in list(self._held.items()):
                 self._answer(id_, request)
