@@ -19,6 +19,7 @@ def test_a_notification_after_clearing_stays_within_the_turn(play):
     with interactive(stage) as terminal:
         terminal.say("+9k go")
         terminal.expect("closing words")
+        eventually(lambda: stage.api.of("w0"))
         terminal.say("/clear")
         terminal.expect("Stopped by the turn's limit of 9k")
     assert stage.api.output_tokens <= 9_000
@@ -40,11 +41,12 @@ def test_an_agent_that_outlives_it_is_counted_once_in_its_own_turn_and_its_work_
         time.sleep(2)
         return "and now?"
 
-    stage.converse("launch it", "/clear", "hello", once_it_has_ended)
+    stage.converse("launch it", lambda: eventually(lambda: stage.api.of("w")) and "/clear", "hello", once_it_has_ended)
     later, earlier = stage.sessions()
     assert earlier["output_tokens"] == 8_200
     assert later["output_tokens"] == stage.api.output_tokens - 8_200
-    assert later["usd"] / later["output_tokens"] == pytest.approx(0.001245 / 100, rel=PRICE_TOLERANCE)
+    one_request = earlier["agents"][0]["usd"] / 2
+    assert later["usd"] == pytest.approx(later["requests"] * one_request, rel=PRICE_TOLERANCE)
     assert "pacer worktree restore" in stage.heard()
 
 

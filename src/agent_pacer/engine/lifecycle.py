@@ -54,8 +54,10 @@ def _ended(scene: Scene, event: events.AgentEnded) -> None:
     finish(scene)
     if scene.bridged:
         scene.answer.halts = bool(agent.stopped_by)  # even if another hook would send it back to work
-    elif event.sent_back and (limit := admission.stopping_limit(scene)):
-        admission.stop(scene, limit)
+    else:
+        agent.seen = scene.now  # so that its next end waits for a newer response
+        if event.sent_back and (limit := admission.stopping_limit(scene)):
+            admission.stop(scene, limit)
     if agent.worktree and not scene.bridged and event.client_waits:
         isolation.agent_wrote(scene)
     if agent.id != events.MAIN:
