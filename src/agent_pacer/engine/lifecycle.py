@@ -113,7 +113,9 @@ def deliver_named(
             other = agents.locate(other)
         if not {agent.id, agent.call, agent.run}.isdisjoint(names):
             named.append(agent)
-            still_running = agent.ended is None if scene.bridged else foreground_only and agent.background
+            # A call that returned before its agent began is on record under that agent's id.
+            in_background = agent.background or scene.ledger.call(agent.id) is not None
+            still_running = agent.ended is None if scene.bridged else foreground_only and in_background
             if not still_running:
                 deliver(other)
     return named
