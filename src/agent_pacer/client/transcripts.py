@@ -21,7 +21,6 @@ Owner = tuple[str, str]  # session and agent
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 256 * 1024
 _FLUSH_SECONDS = 0.3
-_LARGEST_COUNT = 2**40
 _LARGEST_PLACEHOLDER = 99  # some clients and gateways give a true count and no stop reason
 
 
@@ -209,23 +208,25 @@ def _name(value: object) -> str:
     return value if value.isascii() else value.encode(errors="replace").decode()
 
 
+def _count(counts: Json, key: str) -> int:
+    value = counts.get(key) or 0
+    if type(value) is not int or not 0 <= value < 10**12:
+        raise ValueError(f"{key} is not a count")
+    return value
+
+
 def usage_of(counts: Json, model: str) -> Usage:
-    """From the API's `usage`, or from the flatter one that the bridge is given. Raises TypeError and ValueError."""
-    usage = Usage(
+    """From the API's `usage`, or from the flatter one that the bridge is given."""
+    return Usage(
         model=model,
-        input_tokens=(input_ := counts.get("input_tokens") or 0),
-        output_tokens=(output := counts.get("output_tokens") or 0),
-        cache_read_tokens=(read := counts.get("cache_read_input_tokens") or 0),
-        cache_write_tokens=(write := counts.get("cache_creation_input_tokens") or 0),
-        hour_cache_write_tokens=(
-            hour := (counts.get("cache_creation") or counts).get("ephemeral_1h_input_tokens") or 0
-        ),
-        web_searches=(searches := (counts.get("server_tool_use") or counts).get("web_search_requests") or 0),
+        input_tokens=_count(counts, "input_tokens"),
+        output_tokens=_count(counts, "output_tokens"),
+        cache_read_tokens=_count(counts, "cache_read_input_tokens"),
+        cache_write_tokens=_count(counts, "cache_creation_input_tokens"),
+        hour_cache_write_tokens=_count(counts.get("cache_creation") or counts, "ephemeral_1h_input_tokens"),
+        web_searches=_count(counts.get("server_tool_use") or {}, "web_search_requests"),
         fast=counts.get("speed") == "fast",
     )
-    if not 0 <= input_ | output | read | write | hour | searches < _LARGEST_COUNT:  # which only whole numbers can pass
-        raise ValueError("a count is out of range")
-    return usage
 
 
 def _added_characters(row: Json) -> int:

@@ -39,8 +39,8 @@ def stopping_limit(scene: Scene) -> Limit | None:
 def _verdicts(scene: Scene, readings: list[Meter]) -> dict[str, Limit]:
     """Each verdict, with the first limit that gives it."""
     phase = scene.agent.phase
-    passed = [deadline.limit for deadline in meters.deadlines(scene) if deadline.left <= 0]
-    verdicts = {decide.STOP: passed[0]} if passed else {}
+    passed = meters.passed_deadline(scene)
+    verdicts = {decide.STOP: passed} if passed else {}
     if phase == decide.OVERDUE and (limit := meters.spent_tool_calls(scene)):
         verdicts.setdefault(decide.STOP, limit)
     admit = decide.admit_lead if scene.is_lead else decide.admit_subagent

@@ -32,8 +32,7 @@ def hold_if_late(scene: Scene) -> None:
 
 def _passed_for_good(scene: Scene) -> Limit | None:
     """A guard may have let some agents start before it knew."""
-    passed = (deadline.limit for deadline in meters.deadlines(scene) if deadline.left <= 0)
-    if not (limit := meters.exhausted(scene) or next(passed, None)):
+    if not (limit := meters.exhausted(scene) or meters.passed_deadline(scene)):
         return None
     name = f"late starts {scene.turn.serial}"
     late = scene.ledger.fact(name).get("count", 0) + 1

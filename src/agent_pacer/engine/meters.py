@@ -114,6 +114,10 @@ def deadlines(scene: Scene) -> list[Deadline]:
     return sorted(found, key=lambda deadline: deadline.left)
 
 
+def passed_deadline(scene: Scene) -> Limit | None:
+    return next((deadline.limit for deadline in deadlines(scene) if deadline.left <= 0), None)
+
+
 def spent_tool_calls(scene: Scene, *, counting_open: bool = False) -> Limit | None:
     made = scene.agent.tool_calls + (scene.agent.open_calls if counting_open else 0)
     return next((limit for limit in scene.own_limits if limit.unit == "tool_calls" and made >= limit.amount), None)
