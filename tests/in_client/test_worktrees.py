@@ -86,6 +86,22 @@ def test_sixteen_agents_at_once_leave_nothing(play, pool):
     assert stage.git("status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("pool", [0, 1])
+def test_a_removed_worktrees_space_comes_back_while_the_session_goes_on(play, pool):
+    held = []
+
+    def look(_):
+        stage.await_background()
+        held.extend(stage.repo.glob(".git/pacer-trash/*"))
+        held.extend(stage.repo.glob(".claude/worktrees/*/mine.local"))
+        return bash("true")
+
+    script = cast(steps(ISOLATED, look), steps(bash("echo mine > mine.local")))
+    stage = project(play, script, f"[worktree]\npool = {pool}")
+    stage.claude()
+    assert (len(stage.api.of("main")), held) == (3, [])
+
+
 def test_a_merged_worktree_goes_unprompted_when_the_session_ends(play):
     def merge(_):
         return bash(f"git merge {listed(stage)[0]['branch']}")

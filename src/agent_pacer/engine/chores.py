@@ -1,5 +1,7 @@
 """The slow work that an answer waits for. It touches no ledger, so it can run beside other events."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -12,6 +14,7 @@ from agent_pacer.events import Answer, WorktreeWanted
 from agent_pacer.memo import Memo
 from agent_pacer.record import Json
 from agent_pacer.worktrees import background, creation, custody, pool
+from agent_pacer.worktrees.gate import Gate
 from agent_pacer.worktrees.records import Shelf
 
 
@@ -55,15 +58,23 @@ class Chores:
         self._answer.worktree = custody.inspect(*self._at(path))
 
     def release(self, path: str) -> None:
-        self._answer.worktree, complaints = custody.release(*self._at(path))
-        self._answer.messages += complaints
+        with self._removing(path) as place:
+            self._answer.worktree = custody.release(*place)
 
     def conclude(self, path: str, agent: str, who: str) -> None:
-        whereabouts, complaints = custody.conclude(*self._at(path), agent)
-        if whereabouts:
-            self._answer.context.append(f"{TAG} {who} left work. {whereabouts}")
-            self._answer.messages.append(f"{who} left work. {whereabouts}")
-        self._answer.messages += complaints
+        with self._removing(path) as place:
+            if whereabouts := custody.conclude(*place, agent):
+                self._answer.context.append(f"{TAG} {who} left work. {whereabouts}")
+                self._answer.messages.append(f"{who} left work. {whereabouts}")
 
     def _at(self, path: str) -> tuple[Shelf, Path]:
         return Shelf.holding(self._memo.data_folder, path), Path(path)
+
+    @contextmanager
+    def _removing(self, path: str) -> Iterator[tuple[Shelf, Path, Gate]]:
+        shelf, folder = self._at(path)
+        gate = Gate(shelf)
+        yield shelf, folder, gate
+        self._answer.messages += gate.complaints
+        if gate.has_left_trash:
+            background.start(self._memo.data_folder, str(shelf.repository.root))

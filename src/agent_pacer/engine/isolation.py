@@ -59,8 +59,6 @@ def report(scene: Scene, isolated: list[Agent]) -> None:
     for agent in isolated:
         if agent.worktree not in in_use:  # by the agent again, or by one that it started
             _later(scene.visit, "conclude", path=agent.worktree, agent=agent.id, who=scene.about(agent).who)
-    if scene.rules.worktree["pool"]:
-        _in_background(scene.visit)  # which empties the trash
 
 
 def keep_pool(scene: Scene) -> None:
@@ -76,15 +74,12 @@ def keep_pool(scene: Scene) -> None:
 
 
 def tidy(visit: Visit) -> None:
+    from agent_pacer.worktrees import background
+
     leaving = isinstance(visit.event, events.SessionEnded) and not visit.event.client_lives
-    _in_background(visit, after=visit.session.client if leaving else 0, collecting=True)
+    after = visit.session.client if leaving else 0
+    background.start(visit.memo.data_folder, visit.memo.project, after=after, collecting=True)
 
 
 def _later(visit: Visit, name: str, **arguments: object) -> None:
     visit.answer.chores.append(Chore(name=name, arguments=arguments))
-
-
-def _in_background(visit: Visit, *, after: int = 0, collecting: bool = False) -> None:
-    from agent_pacer.worktrees import background
-
-    background.start(visit.memo.data_folder, visit.memo.project, after=after, collecting=collecting)

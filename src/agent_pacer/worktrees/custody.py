@@ -61,25 +61,25 @@ def inspect(shelf: Shelf, path: Path) -> Json | None:
     return {"changes": changes, "unpublished": 0, "revision": worktree.head}
 
 
-def release(shelf: Shelf, path: Path) -> tuple[Json | None, list[str]]:
-    """Answers the client's `vcs.release`, with any complaints. None lets the client remove its own."""
+def release(shelf: Shelf, path: Path, gate: Gate) -> Json | None:
+    """Answers `vcs.release`, as the client would delete file by file while the lead waits. None leaves it to others."""
+    with shelf.lock(path.name):
+        worktree, registration = shelf.load(path.name), shelf.repository.registration(path)
+        if worktree is None:
+            return None
+        if worktree.made_by != "pacer" and not (registration and registration.client):  # another plugin's
+            gate.complaints += commands.tear_down(shelf, worktree)
+            return None
+        reason = gate.remove(worktree, released=True)
+    return {"kept": reason} if reason else {"isReleased": True}
+
+
+def conclude(shelf: Shelf, path: Path, gate: Gate, agent: str) -> str | None:
+    """Where the agent's work now is, if it left any."""
     with shelf.lock(path.name):
         worktree = shelf.load(path.name)
-        if worktree is None:
-            return None, []
-        if worktree.made_by != "pacer":
-            return None, commands.tear_down(shelf, worktree)
-        gate = Gate(shelf)
-        reason = gate.remove(worktree, released=True)
-    return {"kept": reason} if reason else {"isReleased": True}, gate.complaints
-
-
-def conclude(shelf: Shelf, path: Path, agent: str) -> tuple[str | None, list[str]]:
-    """Where the agent's work now is, if it left any, and any complaints."""
-    with shelf.lock(path.name):
-        worktree, gate = shelf.load(path.name), Gate(shelf)
         if worktree is None or worktree.agent != agent:
-            return None, []
+            return None
         # The client unlocks its own when it is done with one, and now and then fails to remove a clean one.
         registration = shelf.repository.registration(path)
         let_go = worktree.made_by == "pacer" or not (path.exists() and registration and registration.lock)
@@ -88,7 +88,7 @@ def conclude(shelf: Shelf, path: Path, agent: str) -> tuple[str | None, list[str
         if worktree.state != GONE:
             worktree.state = KEPT
             rescue.save(shelf, worktree)
-        return _whereabouts(shelf, worktree), gate.complaints
+        return _whereabouts(shelf, worktree)
 
 
 def _whereabouts(shelf: Shelf, worktree: Worktree) -> str | None:

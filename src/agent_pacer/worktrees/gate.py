@@ -1,6 +1,5 @@
 """The one gate. Every worktree and every branch that pacer removes passes through here."""
 
-import re
 import shutil
 import time
 import uuid
@@ -16,7 +15,6 @@ from agent_pacer.worktrees.records import GONE, Shelf, Worktree, is_running
 from agent_pacer.worktrees.repository import Registration
 
 SPARE_LOCK = "pacer"
-_AGENT_LOCK = re.compile(r"claude agent \S+ \(pid (\d+)")
 _SETTLING_SECONDS = 300  # the client makes a worktree, and only then locks it
 _TOO_NEW = "it is new, and a client is running here"
 
@@ -25,6 +23,7 @@ class Gate:
     def __init__(self, shelf: Shelf, *, dry_run: bool = False) -> None:
         self._shelf, self._root, self._dry_run = shelf, shelf.repository.root, dry_run
         self.complaints: list[str] = []
+        self.has_left_trash = False
 
     def remove(self, worktree: Worktree, *, released: bool = False) -> str | None:
         """Returns why it stays, or None once it is gone. `released` means that its agent is done. Hold its lock."""
@@ -79,6 +78,7 @@ class Gate:
         try:
             self._trash.mkdir(exist_ok=True)
             folder.rename(self._trash / uuid.uuid4().hex)
+            self.has_left_trash = True
         except OSError:  # such as on another file system
             shutil.rmtree(folder)
 
@@ -89,12 +89,13 @@ class Gate:
             return "this repository was moved or copied away from it; see `git worktree repair`"
         if registration is None and worktree.folder.exists():
             return "git does not know it"
-        lock = registration.lock if registration else None
-        return "someone has locked it" if lock not in (None, SPARE_LOCK) and not _AGENT_LOCK.match(lock or "") else None
+        if registration and registration.lock not in (None, SPARE_LOCK) and registration.client is None:
+            return "someone has locked it"
+        return None
 
     def _in_use(self, worktree: Worktree, registration: Registration | None) -> str | None:
-        holder = _AGENT_LOCK.match(registration.lock or "") if registration else None
-        client_lives = holder and registration and is_running(int(holder[1]), _changed(registration.admin / "locked"))
+        holder = registration.client if registration else None
+        client_lives = holder and registration and is_running(holder, _changed(registration.admin / "locked"))
         if worktree.in_use or client_lives:
             return "its agent may still be running"
         if not worktree.folder.exists():

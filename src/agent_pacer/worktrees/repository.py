@@ -1,6 +1,7 @@
 """Running git in one repository, with its hooks off and nothing inherited from a caller."""
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +63,12 @@ class Registration:
     @property
     def lock(self) -> str | None:
         return self._read("locked")
+
+    @property
+    def client(self) -> int | None:
+        """The process id of the client that made it for an agent, until that client unlocks it."""
+        found = re.match(r"claude agent \S+ \(pid (\d+)", self.lock or "")
+        return int(found[1]) if found else None
 
     @property
     def branch(self) -> str | None:
