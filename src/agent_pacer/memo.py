@@ -4,9 +4,9 @@ It spares each hook script the work of finding the ledger, and says whether a li
 ledger cannot. It lies in the client's own folder for the session, and goes when that does.
 """
 
-import json
 import os
 
+from agent_pacer import codec
 from agent_pacer.client import layout
 from agent_pacer.record import Record
 
@@ -33,8 +33,8 @@ class Memo(Record):
         draft = f"{path}.{os.getpid()}"
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-                json.dump(vars(self), file)
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+                file.write(codec.dumps(vars(self)))
             os.replace(draft, path)
         except OSError:
             pass  # it is worked out again when it is missing
@@ -54,7 +54,7 @@ def flag(session: str, name: str, raised: bool) -> None:
 def recall(session: str) -> Memo | None:
     try:
         with open(_path(session, "pacer.json"), "rb") as file:
-            return Memo(**json.loads(file.read()))
+            return Memo(**codec.loads(file.read()))
     except (OSError, ValueError):
         return None
 

@@ -4,7 +4,7 @@ import json
 import time
 from datetime import UTC, datetime
 
-from agent_pacer import places
+from agent_pacer import codec, places
 from agent_pacer.client import hooks
 from agent_pacer.engine.core import Engine
 from agent_pacer.ledger.ledger import Ledger
@@ -45,7 +45,7 @@ class Hooks:
         engine = Engine()
         answer = script.respond(engine, content, name, "test")
         engine.close()
-        return hooks.render(name, answer)
+        return json.loads(codec.dumps(hooks.render(name, answer)))
 
     def fire(self, name, **fields):
         base = {"session_id": self.session, "transcript_path": str(self.transcript), "cwd": str(self.folder)}

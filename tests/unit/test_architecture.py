@@ -7,7 +7,7 @@ import agent_pacer
 
 PACKAGE = Path(agent_pacer.__file__).parent
 LAYERS = [
-    {"record", "errors", "wording", "atomic", "usage", "events", "clock", "shared", "__version__"},
+    {"record", "errors", "codec", "wording", "atomic", "usage", "events", "clock", "shared", "__version__"},
     {"policy.rules", "effort.levels"},
     {"budget", "effort", "prices"},
     {"client"},

@@ -48,6 +48,19 @@ def test_a_malformed_event_blocks_nothing_and_says_so(hooks, content):
     assert list(hooks.raw("PreToolUse", content)) == ["systemMessage"]
 
 
+AWKWARD = {"half an emoji": "cut \ud83d", "deep nesting": json.loads("[" * 400 + "]" * 400), "Japanese": "監査して"}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_json_hides_no_event_from_a_limit_and_goes_back_unchanged(hooks, name):
+    hooks.prompt("+5k +60s go")
+    arguments = {"command": "ls", "description": AWKWARD[name]}
+    shortened = hooks.fire("PreToolUse", tool_name="Bash", tool_input=arguments, tool_use_id="t")
+    assert shortened["hookSpecificOutput"]["updatedInput"]["description"] == AWKWARD[name]
+    hooks.append(row(output=6_000, content=[{"type": "tool_use", "id": "t", "input": arguments}]))
+    assert hooks.batch(tool_response=AWKWARD[name])["continue"] is False
+
+
 def test_an_event_past_the_limit_is_refused_and_its_spend_is_not_lost(hooks, monkeypatch):
     hooks.prompt()
     hooks.append(row())
@@ -161,12 +174,17 @@ def test_thirty_two_processes_write_at_once_to_a_ledger_that_does_not_exist_yet(
     assert hooks.report()["output_tokens"] == 3_200
 
 
-def test_a_request_imports_no_library(hooks):
+@pytest.mark.parametrize("agent", [None, "worker"])
+def test_a_request_imports_nothing_slow(hooks, agent):
+    places.user_policy().parent.mkdir(parents=True)
+    places.user_policy().write_text('[agent."*"]\nmax_effort = "high"\nmodels = ["sonnet"]')
     hooks.prompt("+500k +$50 +1h go")
-    hooks.append(row("a"))
-    hooks.batch()
-    hooks.append(row("b"))
-    lines = run_script(hooks, "-X", "importtime").stderr.partition("| site\n")[2].splitlines()
+    hooks.append(row("a"), agent=agent)
+    hooks.batch(agent_id=agent)
+    hooks.append(row("b"), agent=agent)
+    done = run_script(hooks, "-X", "importtime", agent_id=agent)
+    lines = done.stderr.partition("| site\n")[2].splitlines()
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
-    assert imported - set(sys.stdlib_module_names) == {"agent_pacer"}
-    assert imported.isdisjoint({"typing", "dataclasses", "pathlib"})
+    assert "elapsed" in done.stdout
+    assert imported - set(sys.stdlib_module_names) == {"agent_pacer", "jiter"}
+    assert imported.isdisjoint({"typing", "dataclasses", "pathlib", "json", "re"})

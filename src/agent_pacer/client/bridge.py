@@ -1,7 +1,7 @@
 """What `hooks/bridge.js` sends and is sent: one JSON object a line."""
 
 from agent_pacer import events
-from agent_pacer.client import hooks, transcripts
+from agent_pacer.client import authorship, hooks, responses
 from agent_pacer.client.hooks import table, text
 from agent_pacer.record import Json
 
@@ -28,7 +28,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
     base = hooks.origin({**question["session"], "agent_id": asker, **({"cwd": e["from"]} if "from" in e else {})})
     match question["kind"]:
         case "prompt":
-            event = hooks.prompted(text(e, "text"), base)
+            event = authorship.prompted(text(e, "text"), base)
             event.billed, event.interjected = question.get("billed"), "turnId" in e
             if (origin := text(table(e, "origin"), "kind")) not in ("", "unclassified"):
                 event.author = _AUTHORS.get(origin, "machine")
@@ -38,7 +38,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
         case "stepped":
             response = table(question, "response")
             counts = table(response, "usage")
-            usage = transcripts.usage_of(counts, text(counts, "model") or text(e, "model")) if counts else None
+            usage = responses.usage_of(counts, text(counts, "model") or text(e, "model")) if counts else None
             return events.Responded(
                 **base,
                 key=question["key"],

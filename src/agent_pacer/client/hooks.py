@@ -1,7 +1,6 @@
 """Command hooks' payloads and answers. Unknown events and fields are ignored."""
 
 import os
-import re
 
 from agent_pacer import events
 from agent_pacer.errors import MalformedEvent
@@ -10,16 +9,6 @@ from agent_pacer.record import Json
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 
 _REPORTING_TOOLS = ("StructuredOutput", "SubagentHandback")
-_MACHINE_OPENINGS = (
-    "<task-notification>",
-    "<teammate-message",
-    "<cross-session-message",
-    "<channel ",
-    "<system-reminder>",
-    "Another Claude session sent a message",
-    "[SYSTEM NOTIFICATION",
-    "[pacer]",
-)
 _AUTHORS = {"loop_wakeup": "schedule", "schedule_wakeup": "schedule", "system": "machine", "poll_event": "machine"}
 _READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "ToolSearch", "StructuredOutput")
 _TAKE_CONTEXT = ("UserPromptSubmit", "SubagentStart", "PostToolBatch")
@@ -63,7 +52,9 @@ def parse(payload: object) -> events.Event | None:
         case "PostToolUse" | "PostToolUseFailure":
             return _tool_finished(payload, base)
         case "UserPromptSubmit":
-            event = prompted(text(payload, "prompt"), base)
+            from agent_pacer.client import authorship  # which imports `re`
+
+            event = authorship.prompted(text(payload, "prompt"), base)
             event.author, event.id = _AUTHORS.get(text(payload, "source"), event.author), text(payload, "prompt_id")
             return event
         case "SubagentStart" if base["agent"] != events.MAIN:
@@ -124,18 +115,6 @@ def _tool_finished(payload: Json, base: Json) -> events.ToolFinished:
         background=response.get("status") != "completed",
         ended=text(table(payload, "tool_input"), "task_id") if tool == "TaskStop" and succeeded else None,
     )
-
-
-def prompted(prompt: str, base: Json) -> events.Prompted:
-    """With its author judged by its look, and without what an editor puts before the person's words."""
-    prompt = re.sub(r"\A\s*<ide_\w+>.*</ide_\w+>", "", prompt, flags=re.S)
-    by_look = "machine" if prompt.lstrip().startswith(_MACHINE_OPENINGS) else "person"
-    delivered = []
-    for notification in prompt.split("<task-notification>")[1:] if by_look == "machine" else ():
-        header = notification.partition("<summary>")[0]  # what follows is the agent's own text
-        delivered += re.findall(r"<(?:task-id|tool-use-id)>([^<]+)<", header)
-        delivered += re.findall(r"resumeFromRunId: .(wf_[\w-]+)", notification)[-1:]
-    return events.Prompted(**base, text=prompt, author=by_look, delivered=delivered)
 
 
 def render(name: str, answer: events.Answer) -> Json:

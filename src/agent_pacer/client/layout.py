@@ -1,10 +1,9 @@
 """Where Claude Code keeps things, and what it tells a hook through the environment."""
 
-import json
 import os
-import re
 import sys
 
+from agent_pacer import codec
 from agent_pacer.record import Json
 
 PARENT_VARIABLE = "PACER_PARENT"
@@ -75,7 +74,7 @@ def agent_details(transcript: str) -> Json:
     """What the `.meta.json` beside a subagent's transcript says, under pacer's names."""
     try:
         with open(transcript.removesuffix(".jsonl") + ".meta.json", "rb") as file:
-            meta = dict(json.loads(file.read()))
+            meta = dict(codec.loads(file.read()))
     except (OSError, ValueError, TypeError):
         return {}
     folder = os.path.basename(os.path.dirname(transcript))
@@ -93,8 +92,10 @@ def agent_details(transcript: str) -> Json:
 
 def agent_worktree(folder: str) -> str | None:
     """The worktree that holds `folder`, if it is named as only an agent's is."""
-    if "worktrees" not in folder:  # which spares most hook scripts the compiling of a pattern
+    if "worktrees" not in folder:  # which spares most hook scripts the import
         return None
+    import re
+
     name = r"agent-a[0-9a-f]{16}|wf_[0-9a-f]{8}-[0-9a-f]{3}-[0-9]+|pacer-[0-9a-f]{12}"
     found = re.match(rf"(.*[\\/]\.claude[\\/]worktrees[\\/](?:{name}))(?:[\\/]|$)", folder)
     return found[1] if found else None

@@ -1,67 +1,26 @@
-"""Reading transcripts: one JSON object a line, appended late and sometimes torn.
+"""Reading transcripts: one JSON object a line, appended late and sometimes torn."""
 
-A response has one row for each content block, all with one `message.id`. A row that was flushed before
-its stream ended keeps `stop_reason: null` and a placeholder for its output, for good.
-"""
-
-import json
 import os
 import time
-import zlib
-from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterator
 
-from agent_pacer.budget import estimate
-from agent_pacer.events import MAIN
-from agent_pacer.record import Json, Record
-from agent_pacer.usage import Usage
-
-Owner = tuple[str, str]  # session and agent
+from agent_pacer import codec
+from agent_pacer.client import responses
+from agent_pacer.client.responses import Response
+from agent_pacer.record import Json
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 256 * 1024
 _FLUSH_SECONDS = 0.3
-_LARGEST_PLACEHOLDER = 99  # some clients and gateways give a true count and no stop reason
-
-
-class Response(Record):
-    id: str
-    request: str  # tells responses apart where a gateway gives them all one id
-    offset: int
-    at: float
-    effort: str | None
-    usage: Usage
-    advice: list[Usage]  # what advisors on other models used within it
-    calls: list[str]
-    said: str = ""
-    digest: int = 0  # of its first block
-    final: bool = False
-    opening: bool = False  # the conversation's first
-    thought: bool = False
-    written: int = 0
-    appended: int = 0  # characters that joined the conversation after it
-    growth: int | None = None  # of the next request's prompt, in tokens
-    copied_from: str | None = None  # the session that made it, in a fork
-    cwd: str = ""
-
-    @property
-    def estimated_output(self) -> int:
-        # After the first response the client adds reminders that it does not always record.
-        growth = None if self.opening and not self.thought else self.growth
-        guess = estimate.output_tokens(
-            written=self.written, tool_calls=len(self.calls), growth=growth, appended=self.appended
-        )
-        return max(self.usage.output_tokens, guess)
 
 
 class Reader:
     """Yields the responses from `cursor` on. Afterwards `cursor` is where the next reading should begin."""
 
-    def __init__(self, path: str, cursor: int = 0, loads: Callable[[bytes], object] = json.loads) -> None:
+    def __init__(self, path: str, cursor: int = 0) -> None:
         self.path = path
         self.cursor = cursor
         self.skipped_lines = 0
-        self._loads = loads
         self._from_start = not cursor
 
     def __iter__(self) -> Iterator[Response]:
@@ -69,9 +28,10 @@ class Reader:
         followers: list[bytes] = []  # of `last`, which matter only if it stays a placeholder
         inherited = False
         for start, line in self._lines():
-            if b'"output_tokens"' in line and (row := self._row(line)).get("type") == "assistant":
+            # Searching backwards is the faster way through long tool results, and finds a row's usage sooner.
+            if line.rfind(b'"output_tokens"') >= 0 and (row := self._row(line)).get("type") == "assistant":
                 try:  # a forked agent's file opens with a copy of the call that made it
-                    response = last if inherited else _absorb(row, last, start)
+                    response = last if inherited else responses.absorb(row, last, start)
                 except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
                     self.skipped_lines += 1
                     continue
@@ -111,127 +71,23 @@ class Reader:
                 start = self.cursor
 
     def _with_followers(self, response: Response, lines: list[bytes]) -> Response:
-        response.appended = sum(_added_characters(self._row(line)) for line in lines)
+        response.appended = sum(responses.added_characters(self._row(line)) for line in lines)
         return response
 
     def _row(self, line: bytes) -> Json:
         try:
-            row = self._loads(line)
+            row = codec.loads(line)
         except (ValueError, RecursionError):
-            row = self._damaged_row(line)
+            row = self._after_tear(line)
         return row if isinstance(row, dict) else {}
 
-    def _damaged_row(self, line: bytes) -> object:
-        """The client can cut a string in mid-emoji. After a crash, a whole row can follow half of one."""
-        for start in (0, line.rfind(b'{"parentUuid"')):
-            try:
-                return json.loads(line[start:])
-            except (ValueError, RecursionError):
-                continue
-        self.skipped_lines += line.endswith(b"\n") and not line.isspace()
-        return None
-
-
-def _absorb(row: Json, last: Response | None, offset: int) -> Response | None:
-    """Adds the row to `last`, or begins the next response."""
-    message = row["message"]
-    counts, blocks = message["usage"], message.get("content")
-    blocks = blocks if isinstance(blocks, list) else [{"text": blocks or ""}]
-    response = last
-    # Most rows plainly go on with the last response, and only its output can have grown.
-    if not (response and response.id == message.get("id") and response.request == row.get("requestId")):
-        response = _response_of(row, blocks, last, offset)
-        if response is None:
-            return last
-    if (counts.get("output_tokens") or 0) > response.usage.output_tokens:
-        response.usage = usage_of(counts, response.usage.model)
-    if steps := counts.get("iterations"):
-        advisors = (step for step in steps if step.get("type") == "advisor_message")
-        response.advice = [usage_of(step, _name(step.get("model")) or "unknown") for step in advisors]
-    if message.get("stop_reason") or response.usage.output_tokens > _LARGEST_PLACEHOLDER:
-        response.final = True
-    for block in blocks:
-        if block.get("type") == "tool_use":
-            response.calls.append(_name(block.get("id")))
-        elif "text" in block:
-            response.said += block["text"]
-        else:
-            response.thought = True
-        if not response.final:
-            response.written += len(block.get("text") or block.get("thinking") or str(block.get("input", "")))
-    return response
-
-
-def _response_of(row: Json, blocks: list[Json], last: Response | None, offset: int) -> Response | None:
-    """None for the client's own words, and for a copy with its usage zeroed."""
-    message = row["message"]
-    usage = usage_of(message["usage"], _name(message.get("model")) or "unknown")
-    prompt = usage.prompt_tokens
-    if not (prompt or usage.output_tokens):
-        return None
-    id_ = _name(message.get("id") or row.get("uuid")) or f"at-{offset}"
-    request = _name(row.get("requestId") or row.get("requestRef")) or str(prompt)
-    if last and last.id == id_ and last.request == request:
-        return last
-    if last:
-        last.growth = prompt - last.usage.prompt_tokens
-    return Response(
-        id=id_,
-        request=request,
-        offset=offset,
-        at=datetime.fromisoformat(row["timestamp"]).timestamp() if "timestamp" in row else time.time(),
-        effort=_name(row.get("effort")) or None,
-        usage=usage,
-        advice=[],
-        calls=[],
-        digest=zlib.crc32(repr(blocks[:1])[:400].encode()),
-        copied_from=_name(row.get("requestSessionId")) or None,
-        cwd=_name(row.get("cwd")),
-    )
-
-
-def is_copy(digest: int, owner: Owner, namesakes: Sequence[tuple[Owner, int | None]]) -> bool:
-    """Whether a response under a new request id is the lead's, repeated in a side conversation.
-
-    `namesakes` are the owners and digests of the responses known by its message id. Several of them
-    mean a gateway that gives every response one id.
-    """
-    if len(namesakes) != 1:
-        return False
-    (session, agent), known_digest = namesakes[0]
-    return known_digest == digest and session == owner[0] and (agent == MAIN) != (owner[1] == MAIN)
-
-
-def _name(value: object) -> str:
-    if not isinstance(value, str):
-        return ""
-    return value if value.isascii() else value.encode(errors="replace").decode()
-
-
-def _count(counts: Json, key: str) -> int:
-    value = counts.get(key) or 0
-    if type(value) is not int or not 0 <= value < 10**12:
-        raise ValueError(f"{key} is not a count")
-    return value
-
-
-def usage_of(counts: Json, model: str) -> Usage:
-    """From the API's `usage`, or from the flatter one that the bridge is given."""
-    return Usage(
-        model=model,
-        input_tokens=_count(counts, "input_tokens"),
-        output_tokens=_count(counts, "output_tokens"),
-        cache_read_tokens=_count(counts, "cache_read_input_tokens"),
-        cache_write_tokens=_count(counts, "cache_creation_input_tokens"),
-        hour_cache_write_tokens=_count(counts.get("cache_creation") or counts, "ephemeral_1h_input_tokens"),
-        web_searches=_count(counts.get("server_tool_use") or {}, "web_search_requests"),
-        fast=counts.get("speed") == "fast",
-    )
-
-
-def _added_characters(row: Json) -> int:
-    message = row.get("message")
-    return len(str(message.get("content", "") if isinstance(message, dict) else row.get("attachment", "")))
+    def _after_tear(self, line: bytes) -> object:
+        """After a crash, a whole row can follow half of one."""
+        try:
+            return codec.loads(line[line.rfind(b'{"parentUuid"') :])
+        except (ValueError, RecursionError):
+            self.skipped_lines += line.endswith(b"\n") and not line.isspace()
+            return None
 
 
 def line_start(path: str, within: int) -> int:

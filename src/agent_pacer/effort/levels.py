@@ -1,8 +1,5 @@
 """The levels of effort, and what each model does with them."""
 
-import re
-from functools import cache
-
 from agent_pacer.record import Record
 
 LEVELS = ("low", "medium", "high", "xhigh", "max")
@@ -26,18 +23,14 @@ def rank(level: str) -> int:
     return LEVELS.index(level)
 
 
-@cache
 def canonical(model: str) -> str:
     """`claude-haiku-4-5` for any of its dated, Bedrock, Vertex and `[1m]` spellings."""
-    found = re.search(r"claude-[a-z]+-\d+(?:-\d{1,2}(?!\d))?", model.lower())
-    return found[0] if found else model
+    return _parsed(model)[0]
 
 
-@cache
 def traits(model: str) -> Traits:
     """As Claude Code 2.1.358 treats the model."""
-    found = re.fullmatch(r"claude-([a-z]+)-(\d+)(?:-(\d+))?", canonical(model))
-    family, version = (found[1], (int(found[2]), int(found[3] or 0))) if found else ("", (99, 0))
+    _, family, version = _parsed(model)
     if (family, version) == ("opus", (4, 5)):
         return Traits(levels=LEVELS[:3], default="high", reads_user_level=True, adaptive=False)
     if version <= (4, 5) or "claude-3" in model:
@@ -57,3 +50,11 @@ def supported(level: str | None, model: str) -> str | None:
     if level not in LEVELS:
         return None
     return next((own for own in reversed(traits(model).levels) if rank(own) <= rank(level)), None)
+
+
+def _parsed(model: str) -> tuple[str, str, tuple[int, int]]:
+    """Its plain name, family and version. An unknown model is taken for a new one."""
+    import re  # here, as a subagent's every request imports this module
+
+    found = re.search(r"claude-([a-z]+)-(\d+)(?:-(\d{1,2})(?!\d))?", model.lower())
+    return (found[0], found[1], (int(found[2]), int(found[3] or 0))) if found else (model, "", (99, 0))

@@ -4,8 +4,8 @@ import os
 
 from agent_pacer import events
 from agent_pacer.budget import estimate
-from agent_pacer.client import layout, transcripts
-from agent_pacer.client.transcripts import Response
+from agent_pacer.client import layout, responses, transcripts
+from agent_pacer.client.responses import Response
 from agent_pacer.engine import counting
 from agent_pacer.engine.scene import Scene
 from agent_pacer.ledger import spend
@@ -94,7 +94,7 @@ def _count(scene: Scene, response: Response) -> None:
 def _is_copy(scene: Scene, response: Response) -> bool:
     namesakes = spend.with_message_id(scene.ledger, response.id)
     known = [((one.session, one.agent), one.digest) for one in namesakes]
-    return transcripts.is_copy(response.digest, (scene.agent.session, scene.agent.id), known)
+    return responses.is_copy(response.digest, (scene.agent.session, scene.agent.id), known)
 
 
 def _is_better(response: Response, earlier: Request) -> bool:

@@ -1,11 +1,10 @@
 """The SQLite file: opening it, its format version, and setting it aside when it is corrupt."""
 
-import json
 import os
 import sqlite3
 import time
-from functools import lru_cache
 
+from agent_pacer import codec
 from agent_pacer.errors import PacerError
 
 FORMAT = 1
@@ -14,10 +13,9 @@ PATIENCE_SECONDS = 5.0
 _SHORT_LOG_BYTES = 400_000
 Error = sqlite3.Error
 
-sqlite3.register_adapter(dict, json.dumps)
-sqlite3.register_adapter(list, json.dumps)
-# Each event rereads its turn's rules. Such values are replaced whole and never changed in place, so they can be shared.
-sqlite3.register_converter("JSON_TEXT", lru_cache(maxsize=256)(json.loads))
+for _container in (dict, list):
+    sqlite3.register_adapter(_container, lambda value: codec.dumps(value).decode())
+sqlite3.register_converter("JSON_TEXT", codec.loads)
 
 
 def connect(path: str, patience: float) -> sqlite3.Connection:

@@ -9,11 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from agent_pacer import wording
 from agent_pacer.client import layout, transcripts
-from agent_pacer.client.transcripts import Owner, Response
+from agent_pacer.client.responses import Owner, Response
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.spend import local_day
@@ -83,7 +81,7 @@ def _owner(path: str) -> Owner:
 
 
 def _read(path: str) -> Reading:
-    reader, cwd = transcripts.Reader(path, loads=msgspec.json.decode), ""
+    reader, cwd = transcripts.Reader(path), ""
     best: dict[tuple[str, str], Entry] = {}
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):

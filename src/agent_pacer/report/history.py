@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_pacer import wording
-from agent_pacer.client import transcripts
-from agent_pacer.client.transcripts import Owner
+from agent_pacer.client import responses
+from agent_pacer.client.responses import Owner
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.spend import SUMS
@@ -104,7 +104,7 @@ class _Counted:
         later = self._later.get(id_, ())
         if request == self._first[id_][0] or request in later:
             return False
-        if not later and transcripts.is_copy(digest, owner, [self._first[id_][1:]]):
+        if not later and responses.is_copy(digest, owner, [self._first[id_][1:]]):
             return False
         self._later.setdefault(id_, set()).add(request)
         return True

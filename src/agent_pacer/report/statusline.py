@@ -1,11 +1,10 @@
 """`pacer statusline`: Claude Code gives a status line's command the session on standard input."""
 
-import json
 import os
 import sqlite3
 import sys
 
-from agent_pacer import memo
+from agent_pacer import codec, memo
 from agent_pacer.errors import PacerError
 from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
@@ -23,7 +22,7 @@ def print_line() -> None:
 
 def _session_given() -> str | None:
     try:
-        session = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read())["session_id"]
+        session = None if sys.stdin.isatty() else codec.loads(sys.stdin.buffer.read())["session_id"]
     except (ValueError, KeyError, TypeError):
         return None
     return session if isinstance(session, str) else None

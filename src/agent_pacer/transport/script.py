@@ -1,11 +1,10 @@
 """A hook script: one event from standard input, and one answer to standard output."""
 
-import json
 import os
 import sys
 import zlib
 
-from agent_pacer import events
+from agent_pacer import codec, events
 from agent_pacer.client import hooks, layout
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
@@ -15,12 +14,12 @@ def run(name: str, registration: str) -> None:
     engine = Engine()
     answer = respond(engine, sys.stdin.buffer.read(hooks.MAX_EVENT_BYTES + 1), name, registration)
     engine.close(hastily=name in ("PostToolBatch", "PreToolUse"))
-    output, complaint = "", answer.text if name == "SessionEnd" else None
+    output, complaint = b"", answer.text if name == "SessionEnd" else None
     if name == "WorktreeCreate":  # which answers with a bare path
-        output, complaint = (answer.worktree or {}).get("path", ""), answer.refusal
+        output, complaint = os.fsencode((answer.worktree or {}).get("path", "")), answer.refusal
     elif rendered := hooks.render(name, answer):
-        output = json.dumps(rendered)
-    sys.stdout.buffer.write(os.fsencode(output))
+        output = codec.dumps(rendered)
+    sys.stdout.buffer.write(output)
     sys.stdout.flush()
     if complaint:
         print(f"pacer: {complaint}", file=sys.stderr, flush=True)
@@ -31,7 +30,7 @@ def respond(engine: Engine, content: bytes, name: str, registration: str) -> eve
     if len(content) > hooks.MAX_EVENT_BYTES:
         return _unread(f"is over {hooks.MAX_EVENT_BYTES // 2**20} MB, the most that pacer reads")
     try:
-        event = hooks.parse(json.loads(content.decode(errors="replace")))
+        event = hooks.parse(codec.loads(content))
     except (ValueError, RecursionError):
         return _unread("is not JSON")
     except MalformedEvent as error:
