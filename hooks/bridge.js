@@ -22,7 +22,7 @@ async function retireScripts($, e, next) {
   await $.env.set('PACER_HEARS_ALL', (silencing = undefined)) // plugins are judged anew when managed settings arrive
   const needed = ['UserPromptSubmit', 'mcp', 'SessionEnd']
   if (await isManaged($)) needed.push('SessionStart', 'SubagentStart', 'workflow', 'PostToolBatch', 'Stop')
-  const hooks = e.provides.hooks.filter(({ command }) => needed.includes(command.split(' ').at(-1)))
+  const hooks = e.provides.hooks.filter(({ command, args = command.split(' ') }) => needed.includes(args.at(-1)))
   return next({ ...e, provides: { ...e.provides, hooks } })
 }
 

@@ -1,5 +1,6 @@
 """Limits in tokens, dollars, tool calls and agents, judged by what the API received."""
 
+import json
 import os
 import threading
 
@@ -160,6 +161,13 @@ def test_a_saved_workflow_sees_the_budget_and_stays_as_it_is(play, by):
     stage.claude("+50k +10min go", timeout=30)
     assert 44_700 <= int(stage.heard().partition("total 50000 left ")[2][:5]) <= 44_900
     assert saved.read_text() == text
+
+
+def test_a_long_workflow_that_is_not_ascii_runs_as_written(play):
+    task = "監査🙂" * 25_000  # more than a pipe holds, so it comes back in pieces
+    stage = play(cast(steps(workflow(f"await agent('ROLE:w {task}')"))), "[turn]\nagents = 4")
+    stage.claude("+900k go")
+    assert task in json.dumps(stage.api.of("w")[0].body, ensure_ascii=False)
 
 
 def test_the_scripts_stall_a_workflow_that_they_cannot_guard(scripts):

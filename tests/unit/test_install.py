@@ -52,6 +52,15 @@ def test_each_scope_shows_its_changes_first_and_is_undone(stage, scope):
     assert [path.name for path in tree(stage.root / "dest")] == ["pacer.toml"] * (scope == "managed")
 
 
+def test_an_entry_for_the_shell_is_known_as_pacers_own_and_replaced(stage):
+    stage.pacer("install", "--hooks-only")
+    current = stage.file.read_text()
+    launcher = stage.home / ".claude/skills/pacer/hooks/run"
+    stage.file.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [{"command": f"exec {launcher} Stop"}]}]}}))
+    stage.pacer("install", "--hooks-only")
+    assert json.loads(stage.file.read_bytes()) == json.loads(current)
+
+
 def test_changing_kind_replaces_the_earlier_install(stage):
     stage.pacer("install")
     default = tree(stage.home)

@@ -1,6 +1,7 @@
 """The plugin's files, and the hooks that go in settings."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -42,7 +43,7 @@ def scripts_plugin() -> dict[str, bytes]:
     """A second plugin, beside the first, because the bridge can leave out another plugin's hooks and not its own."""
     purpose = "pacer's hook scripts, for where its bridge does not load"
     identity = manifest() | {"name": SCRIPTS_PLUGIN, "description": purpose, "dependencies": ["pacer"]}
-    hooks = script_hooks(f'"${{CLAUDE_PLUGIN_ROOT}}/../pacer/{LAUNCHER}"', makes_worktrees=False)
+    hooks = script_hooks(f"${{CLAUDE_PLUGIN_ROOT}}/../pacer/{LAUNCHER}", makes_worktrees=False)
     contents: dict[str, Json] = {_MANIFEST: identity, _HOOKS_FILE: {"hooks": hooks}}
     return {name: as_json(content) for name, content in contents.items()}
 
@@ -65,15 +66,19 @@ def runtime(*, managed: bool) -> bytes:
     return "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items()).encode()
 
 
-def script_hooks(launcher: str, *, makes_worktrees: bool) -> Json:
-    """The plugin's own hooks, run through `launcher`, which is quoted for a shell."""
+def script_hooks(launcher: str, *, makes_worktrees: bool, portable: bool = False) -> Json:
+    """The plugin's own hooks, run through `launcher`. `portable` ones are shared with other machines."""
     hooks: Json = json.loads((source() / _HOOKS_FILE).read_bytes())["hooks"]
     # The checkout's own plugin leaves these out. One starts a shell for every message, and the others cannot decline.
     for event in ("MessageDisplay", *(("WorktreeCreate", "WorktreeRemove") if makes_worktrees else ())):
         hooks[event] = [{"hooks": [{"type": "command", "command": f"run {event}", "timeout": 1800}]}]
     for hook in (hook for groups in hooks.values() for group in groups for hook in group["hooks"]):
-        # Without `exec`, Debian's shell starts one more process.
-        hook["command"] = f"exec {launcher} {hook['command'].partition(' ')[2]}"
+        words = hook["command"].partition(" ")[2]
+        if portable or os.name == "nt":  # which cannot start a shell script by itself
+            quoted = f'"{launcher}"' if launcher.startswith("$") else shlex.quote(launcher)
+            hook["command"] = f"exec {quoted} {words}"  # without `exec`, Debian's shell starts one more process
+        else:  # with `args`, the client starts no shell of its own
+            hook |= {"command": launcher, "args": words.split()}
     return hooks
 
 

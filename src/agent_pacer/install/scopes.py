@@ -1,7 +1,6 @@
 """What each scope's installation consists of."""
 
 import contextlib
-import shlex
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -81,7 +80,7 @@ def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
     files = plugin.files(bridge=not hooks_only)
     if site.scope != "project":
         files["hooks/runtime"] = plugin.runtime(managed=site.scope == "managed")
-    hooks = plugin.script_hooks(_launcher(site), makes_worktrees=hooks_only and pool > 0) if in_settings else {}
+    hooks = _hooks(site, makes_worktrees=hooks_only and pool > 0) if in_settings else {}
     if site.scope == "managed":
         containers, registration = list[str](), _managed_registration(site, hooks)
     else:
@@ -127,11 +126,13 @@ def locked(site: Site) -> Iterator[None]:
         raise PacerError("Another `pacer install` is at work. Try again when it has ended.") from None
 
 
-def _launcher(site: Site) -> str:
+def _hooks(site: Site, *, makes_worktrees: bool) -> Json:
     if site.scope == "project":
-        return f'"$CLAUDE_PROJECT_DIR/.claude/skills/pacer/{plugin.LAUNCHER}"'
-    deployed = Site("managed", Path(layout.managed_folder())) if site.scope == "managed" else site
-    return shlex.quote((deployed.plugin / plugin.LAUNCHER).as_posix())
+        launcher = f"$CLAUDE_PROJECT_DIR/.claude/skills/pacer/{plugin.LAUNCHER}"
+    else:
+        deployed = Site("managed", Path(layout.managed_folder())) if site.scope == "managed" else site
+        launcher = (deployed.plugin / plugin.LAUNCHER).as_posix()
+    return plugin.script_hooks(launcher, makes_worktrees=makes_worktrees, portable=site.scope == "project")
 
 
 def _settings_registration(site: Site, hooks: Json) -> tuple[list[str], list[Change]]:

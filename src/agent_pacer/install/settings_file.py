@@ -7,7 +7,7 @@ from pathlib import Path
 from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
 
-_OURS = re.compile(r"""pacer[\\/]hooks[\\/]run["']? [A-Z]""")
+_OURS = re.compile(r"""pacer[\\/]hooks[\\/]run(["']? [A-Z]|$)""")
 _BOM = "\ufeff"
 
 
