@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from agent_pacer.rehearsal.script import Reply, Request
 from agent_pacer.rehearsal.stage import Stage
 from benchmarks import inputs
 from benchmarks.bench import Bench, table, timed
@@ -21,6 +22,20 @@ def _generate(folder: Path) -> None:
     chance = random.Random(1)
     for number in range(250):
         (folder / f"session-{number}.jsonl").write_bytes(inputs.transcript(SIZE // 250, chance))
+
+
+def _record(folder: Path) -> None:
+    """What the real client writes of a session that reads files of very unequal length."""
+
+    def script(request: Request) -> Reply:
+        lines = min(1_500, 1 + int(chance.lognormvariate(4.5, 1.2)))
+        path = stage.write(f"{request.step}.txt", "a line of a file\n" * lines)
+        return Reply([("Read", {"file_path": str(path)})] if request.step < 150 else [], text="word " * 40)
+
+    chance = random.Random(1)
+    with Stage(script) as stage:
+        stage.claude(timeout=600)
+        _multiply(stage.home / ".claude/projects", folder)
 
 
 def _multiply(source: Path, folder: Path) -> None:
@@ -45,9 +60,9 @@ def _peak_megabytes(stage: Stage, command: list) -> float:
 
 
 def run(bench: Bench) -> None:
-    makers = {"generated": _generate} | (
-        {"real, multiplied": partial(_multiply, bench.transcripts)} if bench.transcripts else {}
-    )
+    makers = {"written by the client": _record, "generated": _generate}
+    if bench.transcripts:
+        makers["the recording"] = partial(_multiply, bench.transcripts)
     rows = []
     for name, make in makers.items():
         with Stage() as stage:

@@ -1,3 +1,3 @@
 """Budgets, effort, a clock and safe worktrees for Claude Code's agents."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

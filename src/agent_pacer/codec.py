@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def loads(content: bytes) -> "Any":
     """Raises ValueError, or RecursionError."""
     try:
-        return jiter.from_json(content)
+        return jiter.from_json(content, cache_mode="keys")
     except ValueError:
         import json
 
