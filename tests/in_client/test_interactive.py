@@ -3,8 +3,9 @@
 import sys
 import time
 
+from agent_pacer.install.doctor import OLDEST_CLIENT
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import BRIDGE_LOADS, CLOCK, bash, cast, crowd, eventually, steps, stubborn
+from tests.scenes import BRIDGE_LOADS, CLOCK, VERSION, bash, cast, crowd, eventually, steps, stubborn
 from tests.terminal import Terminal, interactive
 
 TEAMS = {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}
@@ -128,4 +129,5 @@ def test_a_word_in_mid_job_keeps_its_limits_and_a_prompt_after_an_interruption_d
         terminal.say("start afresh")
         terminal.expect("unbounded")
     limits = [[limit["amount"] for limit in turn["limits"]] for turn in stage.sessions()[0]["turns"]]
-    assert limits[-3:] == [[7_000], [9_000], []]  # an older client tells no hook of the word in mid-job
+    word = [[7_000]] if VERSION > OLDEST_CLIENT else []  # of which the oldest client tells no hook
+    assert limits == [[7_000], *word, [9_000], []]

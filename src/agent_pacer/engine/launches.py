@@ -32,7 +32,7 @@ def hold_if_late(scene: Scene) -> None:
 
 def _passed_for_good(scene: Scene) -> Limit | None:
     """A guard may have let some agents start before it knew."""
-    if not (limit := meters.exhausted(scene) or meters.passed_deadline(scene)):
+    if not (limit := meters.exhausted(meters.read(scene)) or meters.passed_deadline(scene)):
         return None
     name = f"late starts {scene.turn.serial}"
     late = scene.ledger.fact(name).get("count", 0) + 1

@@ -68,9 +68,9 @@ def read(scene: Scene, *, newcomer: bool = False) -> list[Meter]:
     return meters
 
 
-def exhausted(scene: Scene) -> Limit | None:
+def exhausted(readings: list[Meter]) -> Limit | None:
     """The first limit in tokens or dollars of which nothing is left."""
-    return next((meter.limit for meter in read(scene) if meter.gauge.spent >= meter.limit.amount), None)
+    return next((meter.limit for meter in readings if meter.gauge.spent >= meter.limit.amount), None)
 
 
 def scope_names(scene: Scene) -> dict[str, str]:

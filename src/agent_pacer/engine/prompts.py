@@ -63,7 +63,8 @@ def _begin_for_person(visit: Visit, event: Prompted, opening: Opening) -> None:
     elif carried := _interjected_over(visit, event):
         asked = carried | asked
     scene = turns.begin(visit, opening, asked, prompted=True)
-    if spent := meters.exhausted(scene):
+    readings = meters.read(scene)
+    if spent := meters.exhausted(readings):
         agents.stop(scene, spent.key, notices.name(spent), notices.spent(spent))
         visit.answer.refusal = f"pacer: {notices.spent(spent)}"
         return
@@ -72,7 +73,7 @@ def _begin_for_person(visit: Visit, event: Prompted, opening: Opening) -> None:
     if opening.asked.stray:
         scene.tell(PERSON, f"stray {scene.turn.serial}", directives.stray(opening.asked.stray))
     isolation.keep_pool(scene)
-    pacing.brief(scene, meters.read(scene), with_clock=not event.forks)  # a fork gets its clock when it starts
+    pacing.brief(scene, readings, with_clock=not event.forks)  # a fork gets its clock when it starts
 
 
 def _interjected_over(visit: Visit, event: Prompted) -> dict[str, float]:

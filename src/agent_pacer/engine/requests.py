@@ -19,7 +19,7 @@ def handle(scene: Scene, event: events.Requesting | events.Responded | events.Co
         _requesting(scene, event)
     elif isinstance(event, events.Responded):
         _responded(scene, event)
-    elif spent := meters.exhausted(scene):
+    elif spent := meters.exhausted(meters.read(scene)):
         scene.answer.refusal = notices.spent(spent)
 
 
