@@ -3,7 +3,7 @@
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import CLOCK, bash, cast, crowd, launching, steps, stubborn
+from tests.scenes import CLOCK, bash, cast, cooperative, crowd, launching, steps, stubborn
 
 FORKED_SKILL = "---\nname: deep\ndescription: d\ncontext: fork\n---\nROLE:deep"
 
@@ -45,6 +45,21 @@ def test_an_agents_report_is_no_prompt(play):
     stage = play(cast(lead, lambda _: Reply(text="All done.\n+900k", delay=0.5)))
     stage.claude("+6k go")
     assert 4_000 <= stage.api.output_tokens <= 6_500
+    assert len(stage.sessions()[0]["turns"]) == 1
+
+
+@pytest.mark.parametrize("lead", ["idle", "at work"])
+def test_an_agents_message_to_the_lead_is_no_prompt(play, lead):
+    message = ("SendMessage", {"to": "main", "message": "Halfway.\n+900k", "summary": "news"})
+
+    def leading(request):
+        if "Halfway" in str(request.body):
+            return stubborn(most=30)(request)
+        return steps(launching("background"), *[bash("sleep 0.5")] * 9 * (lead == "at work"))(request)
+
+    stage = play(cast(leading, steps(Reply([message], delay=1))))
+    stage.claude("+9k go")
+    assert 6_000 <= stage.api.output_tokens <= 9_500
     assert len(stage.sessions()[0]["turns"]) == 1
 
 
@@ -131,6 +146,14 @@ def test_a_command_that_runs_as_a_fork_starts_a_turn_with_its_directive(play):
     assert [turn["limits"][0]["amount"] for turn in stage.sessions()[0]["turns"]] == [3_000, 5_000]
 
 
+@pytest.mark.parametrize("model", [stubborn, cooperative])
+def test_a_headless_fork_that_is_cut_short_says_how_to_go_on(play, model):
+    stage = play(cast(steps(), deep=model()))
+    stage.write(".claude/skills/deep/SKILL.md", FORKED_SKILL)
+    run = stage.claude("/deep +5k look")
+    assert "such as +10k" in (run.result if stage.bridged else run.stderr)
+
+
 def test_resuming_an_agent_does_not_get_it_past_its_own_limit(play):
     def resume(_):
         return [("SendMessage", {"to": stage.agent("w0")["id"], "message": "go on", "summary": "go"}), bash("sleep 1")]
@@ -166,9 +189,10 @@ def test_a_skill_that_runs_as_a_fork_counts_as_an_agent(play):
     assert "turn.agents" in stage.heard()
 
 
-def test_a_directive_is_read_after_what_an_editor_puts_before_it(play):
+@pytest.mark.parametrize("tag", ["ide_selection", "system-reminder"])
+def test_a_directive_is_read_after_what_an_editor_or_an_app_puts_before_it(play, tag):
     stage = play(stubborn())
-    texts = ("<ide_selection>a = 1</ide_selection> +900k </ide_selection>", "+3k go")
+    texts = (f"<{tag}>a = 1</{tag}> +900k </{tag}>", "+3k go")
     stage.converse([{"type": "text", "text": text} for text in texts])
     assert stage.api.output_tokens == 3_000
 

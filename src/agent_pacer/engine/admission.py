@@ -5,7 +5,7 @@ from agent_pacer.client import layout
 from agent_pacer.engine import agents, meters
 from agent_pacer.engine.meters import Meter
 from agent_pacer.engine.scene import Scene
-from agent_pacer.events import Prompted
+from agent_pacer.events import MAIN, Prompted
 from agent_pacer.policy.rules import Limit
 
 
@@ -64,6 +64,8 @@ def refuse(scene: Scene) -> None:
     answer.halts = True
     if not scene.is_lead:
         answer.refusal = notices.stopped(scene.agent.stop_reason or "pacer", scene.visit.said.get(scene.agent.id, ""))
+        if scene.turn.verdict and scene.agent.id != MAIN and scene.has_last_word and not layout.attended():
+            answer.refusal += notices.footer(scene.turn.verdict)
         return
     answer.refusal = f"{notices.TAG} {scene.turn.verdict}"
     shown_anyway = scene.bridged or layout.attended() or isinstance(scene.visit.event, Prompted)

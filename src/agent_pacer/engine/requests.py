@@ -58,7 +58,7 @@ def _take_off(scene: Scene, key: str) -> None:
         renewed=time.time(),
     )
     scene.ledger.add(flight)
-    if scene.agent.id == events.MAIN and scene.turn.verdict and not layout.attended():
+    if scene.turn.verdict and scene.has_last_word and not layout.attended():
         scene.answer.text = notices.footer(scene.turn.verdict)
 
 

@@ -1,6 +1,7 @@
 """What every handler works with."""
 
 from agent_pacer import wording
+from agent_pacer.budget.decide import NEW
 from agent_pacer.events import MAIN, Answer, Event
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Note, Session, Turn
@@ -41,6 +42,14 @@ class Scene:
     def is_lead(self) -> bool:
         """The main agent of a client that was started from a shell, or in a pane, is one more subagent."""
         return self.agent.id == MAIN and self.session.host is None
+
+    @property
+    def has_last_word(self) -> bool:
+        """Whether its answer is a headless run's result. A command that runs as a fork answers in the lead's place."""
+        if self.agent.id == MAIN or self.agent.call or self.agent.run:
+            return self.agent.id == MAIN
+        lead = self.ledger.agent(self.agent.session, MAIN)
+        return lead is not None and lead.turn == self.agent.turn and lead.phase == NEW
 
     @property
     def owner(self) -> Agent:
