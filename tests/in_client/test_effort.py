@@ -146,9 +146,10 @@ def test_what_the_scripts_cannot_correct_is_stopped(play, source):
 
 
 @newer_clients_only("an Agent call's effort, or has other defaults")
-def test_a_project_never_lifts_an_agent_above_the_persons_own_level(play):
+@pytest.mark.parametrize("variable", ["CLAUDE_CODE_SUBAGENT_EFFORT", "CLAUDE_CODE_EFFORT_LEVEL"])
+def test_a_project_never_lifts_an_agent_above_the_persons_own_level(play, variable):
     stage = play(cast(steps(crowd(1))), '[agent."*"]\nmin_effort = "max"')
-    run = stage.claude(env={"CLAUDE_CODE_SUBAGENT_EFFORT": "low"})
+    run = stage.claude(env={variable: "low"})
     assert stage.api.of("w0")[0].effort == "low"
     assert "Yours holds" in run.shown
 

@@ -85,6 +85,32 @@ def test_odd_paths_locales_and_repositories_change_nothing(bare):
         assert_holds_once(stage, prompt="＋８ｋ 監査して", cwd=stage.root / "trap", env={"PYTHONPATH": "."})  # noqa: RUF001
 
 
+@pytest.mark.parametrize("flags", [[], ["--hooks-only"]])
+def test_under_a_latin_1_locale_paths_are_still_utf_8(bare, flags):
+    stage = bare(RUNAWAY)
+    stage.run("sh", "-c", "localedef -c -f ISO-8859-1 -i C ../latin")
+    if not (stage.root / "latin/LC_CTYPE").exists():
+        pytest.skip("localedef cannot build a locale here")
+    stage.repo = stage.repo.rename(stage.root / "projé日")
+    stage.env |= {"CLAUDE_CONFIG_DIR": str(stage.root / "josé"), "LOCPATH": str(stage.root), "LC_ALL": "latin"}
+    stage.run("sh", "-c", '"$@" > /dev/null', "-", sys.executable, "-m", "agent_pacer", "install", *flags)
+    assert_holds_once(stage)
+    assert stage.sessions()[0]["project"] == str(stage.repo)
+
+
+@pytest.mark.parametrize("fault", ["jiter is not installed", "its hooks are from another release"])
+def test_a_pacer_that_cannot_start_says_so_and_blocks_nothing(play, fault):
+    stage = play(steps(bash("touch made")))
+    hooks = stage.home / ".claude/skills/pacer/hooks"
+    if "jiter" in fault:
+        stage.write(hooks / "runtime", f"{(hooks / 'runtime').read_text()}libraries=${{package%/*}}\n")
+    else:
+        stage.write(hooks / "run", (hooks / "run").read_text().replace(' 1 "$here"', ' 0 "$here"'))
+    run = stage.claude("+8k go")
+    assert f"{fault}, so no limit is in force" in run.shown.removesuffix(run.stderr)
+    assert (stage.repo / "made").exists()
+
+
 def test_the_bridge_and_the_scripts_share_the_work_where_an_organisation_hides_classic_events(bridge):
     def lead(request):
         return steps([workflow("return `total ${budget.total}`"), *crowd(8, isolation="worktree")])(request)

@@ -28,6 +28,8 @@ def test_a_bad_directive_or_policy_refuses_the_prompt(play, prompt, policy, told
     result = stage.claude(prompt).result
     assert not stage.api.requests
     assert all(part in result for part in told)
+    report = stage.try_pacer("report", "--fail-if-stopped")
+    assert (report.returncode, "prompt was refused" in report.stdout) == (3, True)
 
 
 def test_a_new_prompt_has_a_fresh_turn(play):

@@ -42,7 +42,7 @@ def test_a_botched_directive_is_refused_and_not_dropped(word, before):
 @pytest.mark.parametrize(
     ("prompt", "stray"),
     [
-        *((f"{word} fix it", word) for word in ("+", "+0", "+10 min", "+50 k", "+1d")),
+        *((f"{word} fix it", word) for word in ("+", "+0", "+10 min", "+50 k", "+1d", "+€5", "+5£")),
         ("+50k + +10min fix it", "+"),
         *((text, None) for text in ("+1 to that", "+2x faster", "+10% growth", "+ one\n+ two", "+$total = 1;", "+500")),
     ],

@@ -102,6 +102,25 @@ def test_since_cuts_within_the_hour_and_sessions_come_newest_first(project, monk
     assert "new stopped by turn.tokens" in run("report", "--since", "2h").output
 
 
+def test_a_refused_prompt_shows_in_every_report_and_changes_no_limit(project, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+    hooks = Hooks(project)
+    hooks.prompt("+5$ go")
+    for options in ([], ["--json"], ["--csv"], ["--since=1h"], ["--by=day"], ["--html=page.html"]):
+        assert run("report", "--fail-if-stopped", *options).exit_code == 3
+    hooks.prompt("+5k go")
+    hooks.prompt("+5$ go")
+    hooks.append(row(output=6_000))
+    assert hooks.batch()["continue"] is False
+
+
+def test_the_page_for_transcripts_has_a_step_for_each_response(project):
+    Hooks(project).append(row("a") + row("b") + row("c"))
+    run("report", "--transcripts", ".", "--html", "page.html")
+    heights = re.findall(r"V([\d.]+)", re.search(r'd="(M[^"]+)"', (project / "page.html").read_text())[1])
+    assert len(set(heights) - {"100"}) == 3
+
+
 def test_a_skipped_file_is_counted_and_named(project):
     Hooks(project).append(row())
     (project / "binary.jsonl").write_bytes(b"\x00\x01")

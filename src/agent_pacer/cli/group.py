@@ -27,7 +27,7 @@ class Commands(click.Group):
             sys.stdout.reconfigure(errors="replace")
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, ModuleNotFoundError):
             raise
         except Exception as error:
             from agent_pacer import places

@@ -6,6 +6,16 @@ import sys
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # which the client's paths are, whatever the locale
+        terminal = {"PYTHONIOENCODING": f"{sys.stdout.encoding}:replace"}
+        os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], os.environ | terminal)
+    try:
+        _run()
+    except ModuleNotFoundError as error:
+        sys.exit(f"pacer needs {error.name}, which is not installed. In a clone of pacer, run: pip install .")
+
+
+def _run() -> None:
     if sys.argv[1:] == ["statusline"]:  # it runs on every redraw, so it waits for neither click nor a tidy exit
         gc.disable()
         from agent_pacer.report import statusline

@@ -49,7 +49,11 @@ def report(
         raise click.UsageError("Choose one of --json, --csv and --html; --html takes no --by.")
     if transcripts and fail_if_stopped:
         raise click.UsageError("Transcripts do not say what was stopped, so --fail-if-stopped needs the ledger.")
-    source = _from_transcripts(transcripts, session, since) if transcripts else _from_ledger(session, since)
+    source = (
+        _from_transcripts(transcripts, session, since, for_page=bool(html))
+        if transcripts
+        else _from_ledger(session, since)
+    )
     many = not session and bool(since or (transcripts and len(source.sessions(2)) > 1))
     if as_json:
         click.echo(
@@ -60,7 +64,7 @@ def report(
     elif html:
         _write_page(source, html, many)
     else:
-        _show(source, by, many)
+        _show(source, by, many, since)
     if fail_if_stopped and source.cut_short():
         sys.exit(STOPPED_STATUS)
 
@@ -78,14 +82,14 @@ def _from_ledger(session: str | None, since: float) -> Source:
     return FromLedger(ledger, str(places.project_root(".")), session, since)
 
 
-def _from_transcripts(path: Path, session: str | None, since: float) -> Source:
+def _from_transcripts(path: Path, session: str | None, since: float, *, for_page: bool) -> Source:
     gc.disable()  # reading makes many objects and no cycles, and collecting would take a fifth of the time
     from agent_pacer.report import archive, history
 
     files = archive.find(path)
     size = sum(file.size for file in files)
     with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        found = history.History(files, session=session, since=since, progress=bar.update)
+        found = history.History(files, session=session, since=since, progress=bar.update, for_page=for_page)
     gc.freeze()  # or they are all looked over once more, at exit
     if found.skipped:
         click.echo(f"Skipped all or part of {wording.counted(len(found.skipped), 'file')}:", err=True)
@@ -111,7 +115,7 @@ def _write_page(source: Source, path: Path, many: bool) -> None:
     click.echo(f"Wrote {path}.")
 
 
-def _show(source: Source, by: str | None, many: bool) -> None:
+def _show(source: Source, by: str | None, many: bool, since: float) -> None:
     from agent_pacer.report import terminal
 
     if (by or many) and (groups := source.summary(by or "day")):
@@ -123,6 +127,6 @@ def _show(source: Source, by: str | None, many: bool) -> None:
             click.echo("\n" * bool(index), nl=False)
             terminal.show(terminal.tree(one))
     elif isinstance(source, FromLedger):
-        click.echo(f"Nothing is recorded for {source.project}{' in that time' if source.since else ' yet'}.")
+        click.echo(f"Nothing is recorded for {source.project}{' in that time' if since else ' yet'}.")
     else:
-        click.echo("Those transcripts hold no model response to report.")
+        click.echo(f"Those transcripts hold no model response{' in that time' if since else ''}.")

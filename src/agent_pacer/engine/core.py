@@ -132,6 +132,8 @@ def _prepare(event: Event, remembered: Memo, ledger: Ledger, answer: Answer) -> 
         from agent_pacer.engine import prompts
 
         prompts.prepare(event, remembered, answer)
+        if answer.refusal and not layout.attended():
+            prompts.record_refusal(event, remembered, ledger)
     elif not event.bridged and remembered.limited and isinstance(event, events.BatchFinished | events.AgentEnded):
         from agent_pacer.engine import reading
 

@@ -53,7 +53,7 @@ def correct_call(scene: Scene, event: events.ToolStarting, call: Call) -> None:
     case.requested, case.declared = call.requested, definition.effort
     case.parent = None if scene.agent.id == events.MAIN else scene.agent.explicit
     natural = chain.predict(case, around)
-    if not around.env and (level := _correct(scene, natural, sent, limits, type_)):
+    if (level := _correct(scene, natural, sent, limits, type_)) and not around.env:  # which no call can override
         call.corrected = changes["effort"] = level
     if changes:
         scene.answer.input = event.input | changes

@@ -1,5 +1,6 @@
 """Prompts. Only a person's starts a turn."""
 
+import contextlib
 import re
 import time
 
@@ -10,6 +11,8 @@ from agent_pacer.engine.scene import PERSON, Scene, Visit
 from agent_pacer.engine.turns import Opening
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Answer, Prompted
+from agent_pacer.ledger import database
+from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Turn
 from agent_pacer.memo import Memo
 from agent_pacer.policy import directives, layers
@@ -37,6 +40,14 @@ def prepare(event: Prompted, remembered: Memo, answer: Answer) -> None:
         answer.refusal = f"pacer: {_NO_TRANSCRIPTS}"
         return
     turns.remember(remembered, opening, limited=rules.restrictive)
+
+
+def record_refusal(event: Prompted, remembered: Memo, ledger: Ledger) -> None:
+    """The client exits 0 all the same, so CI learns of it from the report."""
+    with contextlib.suppress(database.Error, OSError, PacerError), ledger:  # the refusal stands, recorded or not
+        session = sessions.find(event, remembered, ledger)
+        session.active = time.time()
+        ledger.add(turns.refused(session.id))
 
 
 def submitted(visit: Visit, event: Prompted) -> None:

@@ -8,7 +8,7 @@ from agent_pacer.client import command_line, layout, settings
 from agent_pacer.engine import admission, agents, meters, reading, sessions
 from agent_pacer.engine.scene import Scene, Visit
 from agent_pacer.events import MAIN
-from agent_pacer.ledger.rows import Agent, Turn
+from agent_pacer.ledger.rows import REFUSAL, Agent, Turn
 from agent_pacer.memo import Memo
 from agent_pacer.policy import directives, layers
 from agent_pacer.policy.rules import Rules, flatten
@@ -83,6 +83,15 @@ def begin(visit: Visit, opening: Opening, asked: dict[str, float], *, prompted: 
     if session.host and (limit := meters.exceeded_count(scene)):
         admission.stop(scene, limit)
     return scene
+
+
+def refused(session: str) -> Turn:
+    """A turn that no agent joins."""
+    nothing = directives.Directives(amounts={})
+    opening = Opening(layers=[], asked=nothing, surroundings=vars(settings.surroundings({}, None)), keywords=[])
+    turn = _new_turn(session, opening, layers.resolve([]), {}, prompted=True)
+    turn.stopped_by, turn.verdict = REFUSAL, "The prompt was refused, so nothing ran. The run's result says why."
+    return turn
 
 
 def _new_turn(session: str, opening: Opening, rules: Rules, asked: dict[str, float], *, prompted: bool) -> Turn:

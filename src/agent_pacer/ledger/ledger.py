@@ -1,6 +1,6 @@
 """What the engine asks of the ledger about sessions, turns and agents."""
 
-from agent_pacer.ledger.rows import Agent, Call, Flight, Note, Session, Turn
+from agent_pacer.ledger.rows import REFUSAL, Agent, Call, Flight, Note, Session, Turn
 from agent_pacer.ledger.store import Store
 from agent_pacer.record import Json
 
@@ -27,7 +27,8 @@ class Ledger(Store):
         return self.select(Session, clause, session.project, since, session.client, session.id)
 
     def turn_at(self, session: str, at: float) -> Turn | None:
-        return self.first(Turn, "WHERE session = ? AND started <= ? ORDER BY serial DESC", session, at)
+        clause = "WHERE session = ? AND started <= ? AND stopped_by IS NOT ? ORDER BY serial DESC"
+        return self.first(Turn, clause, session, at, REFUSAL)
 
     def agent(self, session: str, id_: str) -> Agent | None:
         return self.only(Agent, session=session, id=id_)

@@ -12,7 +12,8 @@ GROUPINGS = ("type", "model", "effort", "project", "day")
 
 _AS_SUMS = f"{','.join(COUNTS)}, usd, 1 AS requests, estimated, NOT priced AS unpriced"
 _SUMMED = ",".join(f"sum({name}) AS {name}" for name in SUMS)
-_HAS_WORK = "EXISTS (SELECT 1 FROM agents WHERE session = sessions.id)"
+_HAS_ROWS = "EXISTS (SELECT 1 FROM {} WHERE session = sessions.id)"
+_HAS_WORK = f"({_HAS_ROWS.format('agents')} OR {_HAS_ROWS.format('turns')})"  # a refused prompt has only its turn
 _SINCE = "(ended IS NULL OR ended >= ?)"
 
 

@@ -7,6 +7,8 @@ from agent_pacer.budget.decide import NEW
 from agent_pacer.events import MAIN
 from agent_pacer.record import Json, Record
 
+REFUSAL = "refusal"  # what stopped a turn whose prompt was not taken
+
 
 class Session(Record):
     id: str

@@ -23,7 +23,9 @@ _BOTCHED = re.compile(
     r"(?=[,:;]?(?:\s|$))",
     re.I,
 )
-_DOUBTFUL = re.compile(rf"\+(?:0|[0-9]+d|[0-9.,]+ (?:k|{TIME_UNIT})|(?= [^\n]*\n?\Z))(?=\s|$)", re.I)
+_DOUBTFUL = re.compile(
+    rf"\+(?:0|[0-9]+d|[€£¥][0-9.,]+|[0-9.,]+[€£¥]|[0-9.,]+ (?:k|{TIME_UNIT})|(?= [^\n]*\n?\Z))(?=\s|$)", re.I
+)
 _CURE = "Write a budget like +500k, +$5 or +20min, and in a shell put single quotes around a $."
 _TRAILING = re.compile(rf"(?:\n {{0,3}}|[.!?][\"')\u201d]?[ \t]+|\u3002 ?)((?:{_WITH_UNIT}(?:,? +|\.?\Z))+)\Z", re.I)
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|approx|ca|cf|est|incl)|\.\.)\Z", re.I)

@@ -14,7 +14,9 @@ def explain(agent_type: str, model: str | None, level: str | None, project: str)
     definition = definitions.find(agent_type, project)
     if not (is_lead or agent_type in definitions.BUILT_IN_TYPES or definition.path):
         known = ", ".join([MAIN, *definitions.BUILT_IN_TYPES, *sorted(definitions.defined_types(project))])
-        raise PacerError(f"No definition of {wording.plain(agent_type)} was found. Known: {wording.plain(known, 900)}.")
+        hint = "`pacer install` adds pacer's own." if agent_type.startswith("pacer:") and "pacer:" not in known else ""
+        missing = f"No definition of {wording.plain(agent_type)} was found."
+        raise PacerError(f"{missing} Known: {wording.plain(known, 900)}. {hint}".rstrip())
     lead_model = settings.full_model(model) if is_lead and model else settings.lead_model(scopes)
     limits = [] if is_lead else layers.resolve(layers.load(project)).for_agent(agent_type).bounds
     natural_model = (

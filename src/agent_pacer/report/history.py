@@ -36,11 +36,19 @@ class History:
     """A `sources.Source`."""
 
     def __init__(
-        self, files: list[archive.File], *, session: str | None, since: float, progress: Callable[[int], object]
+        self,
+        files: list[archive.File],
+        *,
+        session: str | None,
+        since: float,
+        progress: Callable[[int], object],
+        for_page: bool = False,
     ) -> None:
+        """Single requests take memory, so they are kept only `for_page`."""
         self.skipped: list[str] = []
         self._sessions: dict[str, list[Conversation]] = defaultdict(list)
         self._projects: dict[str, str] = {}
+        self._requests: dict[str, list[Entry]] = defaultdict(list)
         counted = _Counted()
         for file, reading in zip(files, archive.read_all(files), strict=True):
             progress(file.size)
@@ -49,6 +57,8 @@ class History:
             entries = [entry for entry in reading.entries if counted.is_new(entry, file.owner) and entry[3] >= since]
             if entries and file.owner[0].startswith(session or ""):
                 self._add(file, reading, entries)
+                if for_page:
+                    self._requests[file.owner[0]] += entries
         if session and not self._sessions:
             raise PacerError(f"No session in those transcripts begins with {wording.plain(session)}.")
 
@@ -63,7 +73,8 @@ class History:
         return shape.summary((part for own in self._sessions.values() for one in own for part in one.slices), by, by)
 
     def spending(self, session: str) -> list[Json]:
-        return []  # single requests are not kept, so the page draws each agent's total at its end
+        requests = [dict(zip(SUMS, sums, strict=False), at=at) for *_, at, _, sums in self._requests[session]]
+        return sorted(requests, key=lambda request: request["at"])
 
     def cut_short(self) -> bool:
         return False  # a transcript does not say

@@ -9,8 +9,14 @@ PROTOCOL = "1"  # between this package and the installed copy of `hooks/`
 def main() -> None:
     protocol, registration, name = [*sys.argv[1:], "", "", ""][:3]
     if protocol != PROTOCOL:
-        # Not status 2, which would block a tool. The client shows this to the person, and goes on.
-        sys.exit("pacer: its hooks are from another release, so no limit is in force. Run `pacer install` again.")
+        _give_up(name, "its hooks are from another release", "Run `pacer install` again.")
+    try:
+        _start(name, registration)
+    except ModuleNotFoundError as error:
+        _give_up(name, f"{error.name} is not installed", "In a clone of pacer, run: pip install .")
+
+
+def _start(name: str, registration: str) -> None:
     if name == "serve":
         from agent_pacer.transport import server
 
@@ -20,3 +26,13 @@ def main() -> None:
         from agent_pacer.transport import script
 
         script.run(name, registration)
+
+
+def _give_up(name: str, fault: str, cure: str) -> None:
+    """Never with status 2, which would block a tool. A headless run shows a message, and no failed hook's words."""
+    import json
+
+    message = f"pacer: {fault}, so no limit is in force. {cure}"
+    if name == "UserPromptSubmit":
+        print(json.dumps({"systemMessage": message}))
+    sys.exit(None if name == "UserPromptSubmit" else message)

@@ -30,7 +30,7 @@ def start(
     given = json.dumps([path, [data_folder, project, policy, after, collecting]])
     nowhere = subprocess.DEVNULL
     process = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _PROGRAM, given],
+        [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, given],
         cwd=data_folder,
         stdin=nowhere,
         stdout=nowhere,
