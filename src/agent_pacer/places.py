@@ -49,10 +49,20 @@ def project_root(folder: str | Path) -> Path:
     return next(with_policy, start)
 
 
+def worktree_homes(project: str | Path) -> list[Path]:
+    """Where agents' worktrees can be: in the project and, if it is a bare repository's checkout, in that repository."""
+    marker = Path(project, ".git")
+    common = _common_folder(marker) if marker.is_file() else None
+    return [Path(project), common] if common else [Path(project)]
+
+
 def _main_checkout(git_file: Path) -> Path:
+    common = _common_folder(git_file)
+    return common.parent if common and common.name == ".git" else git_file.parent
+
+
+def _common_folder(git_file: Path) -> Path | None:
+    """None for a submodule, which is a repository of its own."""
     git_folder = git_file.parent / os.fsdecode(git_file.read_bytes()).removeprefix("gitdir:").strip()
     pointer = git_folder / "commondir"
-    if not pointer.exists():  # a submodule, which is a repository of its own
-        return git_file.parent
-    common = (git_folder / os.fsdecode(pointer.read_bytes()).strip()).resolve()
-    return common.parent if common.name == ".git" else git_file.parent
+    return (git_folder / os.fsdecode(pointer.read_bytes()).strip()).resolve() if pointer.exists() else None

@@ -10,6 +10,7 @@ from agent_pacer.rehearsal.script import Reply, delegate
 from tests.scenes import bash, cast, crowd, eventually, steps, stubborn, workflow
 
 ISOLATED = delegate("w", isolation="worktree")
+MERGE = bash("git merge $(git for-each-ref --format='%(refname)' 'refs/heads/worktree-*')")
 HIDDEN_WORK = [
     bash("echo secret > .env; mkdir -p out/deep node_modules; echo built > out/deep/a; echo x > node_modules/x"),
     *map(bash, ["git checkout --detach", "echo draft > draft.txt", "git add draft.txt", "git commit -m draft"]),
@@ -103,14 +104,77 @@ def test_a_removed_worktrees_space_comes_back_while_the_session_goes_on(play, po
 
 
 def test_a_merged_worktree_goes_unprompted_when_the_session_ends(play):
-    def merge(_):
-        return bash(f"git merge {listed(stage)[0]['branch']}")
-
     work = steps([bash("echo new > billing.py"), bash("git commit -am new")])
-    stage = project(play, cast(steps(ISOLATED, merge), work))
+    stage = project(play, cast(steps(ISOLATED, MERGE), work))
     stage.claude()
     assert (stage.repo / "billing.py").read_text() == "new\n"
     assert leftovers(stage) == ([], [])
+
+
+@pytest.mark.parametrize("pool", [0, 1])
+def test_an_agent_that_waits_on_its_own_command_keeps_its_worktree(play, pool):
+    command = bash("sleep 3; echo late > late.txt", run_in_background=True)
+    agent = steps(command, Reply(text="waiting"), bash("cat late.txt"))
+    lead = steps(delegate("w", isolation="worktree", run_in_background=True))
+    stage = project(play, cast(lead, agent), f"[worktree]\npool = {pool}")
+    stage.converse("go", lambda: eventually(lambda: "left work" in stage.heard()) and "thanks")
+    assert stage.heard().count("left work") == 1
+    assert (stage.repo / listed(stage)[0]["path"] / "late.txt").exists()
+
+
+def test_a_branch_that_the_lead_was_given_stays_until_the_session_ends(play):
+    work = steps([bash("echo new > billing.py"), bash("git commit -am new"), bash("git branch copy")])
+    stage = project(play, cast(steps(ISOLATED, MERGE), work))
+    stage.claude()
+    assert (stage.repo / "billing.py").read_text() == "new\n"
+    assert listed(stage) == []
+
+
+def test_the_lead_is_told_of_commits_on_a_branch_that_the_agent_left(play):
+    work = steps([bash("git commit --allow-empty -m new"), bash("git checkout -b other main")])
+    stage = project(play, cast(steps(ISOLATED), work))
+    stage.claude()
+    assert "Its commits are on branch worktree-agent-" in stage.heard()
+
+
+def test_the_lead_is_told_of_work_by_a_nested_agent_that_outlives_its_parent(play):
+    parent = steps(delegate("nested", run_in_background=True))
+    nested = steps(Reply([bash("echo x > nested.local")], delay=2))
+    lead = steps(delegate("w", isolation="worktree", run_in_background=True))
+    stage = project(play, cast(lead, w=parent, nested=nested))
+    stage.converse("go", lambda: eventually(lambda: "left work" in stage.heard(), 20) and "thanks")
+    assert stage.heard().count("left work") == 1
+
+
+def test_a_sparse_worktree_leaves_the_repositorys_config_as_it_was(play):
+    stage = project(play, cast(steps(ISOLATED)))
+    stage.settings(worktree={"sparsePaths": ["app"]})
+    before = stage.git("config", "--local", "--list")
+    stage.claude()
+    assert (leftovers(stage), stage.git("config", "--local", "--list")) == (([], []), before)
+
+
+@pytest.mark.parametrize("name", ["project.git", ".bare"])
+def test_a_checkout_of_a_bare_repository_finds_and_tidies_its_agents_work(play, name):
+    work = steps([bash("echo x > mine.local"), bash("git commit --allow-empty -m new")])
+    stage = project(play, cast(steps(ISOLATED, MERGE), work))
+    stage.write(".claude/pacer.local.toml", "[worktree]\nsetup = ['touch \"$HOME/ran\"']")
+    stage.commit()
+    home = stage.root / "all"
+    stage.git("clone", "--bare", ".", str(home / name))
+    stage.git("remote", "remove", "origin", cwd=home / name)
+    if name == ".bare":
+        stage.write(home / ".git", "gitdir: ./.bare")
+    stage.git("worktree", "add", str(home / "main"), "main", cwd=home / name)
+    stage.repo = home / "main"
+    stage.claude()
+    branches, (rescued,) = leftovers(stage)
+    assert (branches, rescued["state"], (stage.home / "ran").exists()) == ([], "rescued", False)
+    stage.pacer("worktree", "restore", rescued["name"], "--to", "../back")
+    assert (home / "back/mine.local").exists()
+    stage.pacer("worktree", "allow")
+    stage.claude()
+    assert (stage.home / "ran").exists()
 
 
 def test_files_that_were_merely_copied_in_are_not_rescued(play):
@@ -139,6 +203,7 @@ def test_the_lead_is_told_where_a_workflow_agents_work_is(play, pool):
     assert (stage.repo / kept["path"] / "new.py").exists()
     assert f"kept at {kept['path']}" in stage.heard()
     assert f"kept at {kept['path']}" in run.shown
+    stage.git("worktree", "remove", "--force", kept["path"])
 
 
 @pytest.mark.parametrize("pool", [0, 1])

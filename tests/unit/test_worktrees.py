@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -138,19 +139,64 @@ def test_one_that_someone_locked_or_works_in_is_kept(stage):
     assert "someone has locked it" in gc(stage)
 
 
-def test_a_submodules_own_commit_keeps_the_worktree(stage):
-    stage.git("clone", str(stage.repo), str(stage.root / "library"))
-    stage.git("-c", "protocol.file.allow=always", "submodule", "add", str(stage.root / "library"), "library")
+def with_submodule(stage, *options):
+    """Pinned to an old commit, which is behind its tip and has a tag that is on no branch."""
+    library, local = stage.root / "library", ("-c", "protocol.file.allow=always")
+    stage.env["GIT_COMMITTER_DATE"] = "2020-01-01T00:00:00Z"
+    stage.git("init", str(library))
+    stage.git("commit", "--allow-empty", "-m", "pinned", cwd=library)
+    stage.git("tag", "aside", stage.git("commit-tree", "-m", "aside", "HEAD^{tree}", cwd=library), cwd=library)
+    stage.git(*local, "submodule", "add", library.as_uri(), "library")
     stage.commit()
+    stage.git("commit", "--allow-empty", "-m", "later", cwd=library)
+    del stage.env["GIT_COMMITTER_DATE"]
     stage.git("merge", "main", cwd=stage.tree)
-    stage.git("-c", "protocol.file.allow=always", "submodule", "update", "--init", cwd=stage.tree)
-    inner = stage.tree / "library"
-    stage.write(inner / "notes.local", "inner notes")
-    assert "would remove" in gc(stage, "--dry-run")
-    stage.git("commit", "--allow-empty", "-m", "inner", cwd=inner)
-    stage.git("checkout", "HEAD~1", cwd=inner)
-    assert "submodule library has commits" in gc(stage)
+    stage.git(*local, "submodule", "update", "--init", *options, cwd=stage.tree)
+    return stage.tree / "library"
+
+
+@pytest.mark.parametrize("options", [(), ("--depth=1",)])
+def test_a_submodule_that_was_only_checked_out_keeps_nothing_but_its_ignored_files(stage, options):
+    with_submodule(stage, *options)
+    stage.write(stage.repo / ".git/worktrees" / NAME / "modules/library/info/exclude", "*.local")
+    stage.write(stage.tree / "library/notes.local", "inner notes")
+    gc(stage)
+    assert is_gone(stage)
     assert json.loads(stage.pacer("worktree", "list", "--json"))["worktrees"][0]["rescued_files"] == 1
+
+
+@pytest.mark.parametrize("then", ["left", "tagged", "put away"])
+def test_a_submodules_own_commit_keeps_the_worktree(stage, then):
+    inner = with_submodule(stage)
+    stage.git("commit", "--allow-empty", "-m", "inner", cwd=inner)
+    if then == "tagged":
+        stage.git("tag", "v2", cwd=inner)
+    stage.git("checkout", "HEAD~1", cwd=inner)
+    if then == "put away":
+        stage.git("submodule", "deinit", "--force", "library", cwd=stage.tree)
+    assert "submodule library has commits" in gc(stage)
+
+
+def without_privileges(stage):
+    """Root would be let into any folder."""
+    if os.geteuid() == 0:
+        stage.wrapper = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+        if not shutil.which("setpriv") or stage.run("true").returncode:
+            pytest.skip("root cannot give up its privileges here")
+
+
+def test_a_read_only_cache_is_deleted_too(stage):
+    without_privileges(stage)
+    stage.write(stage.repo / ".git/info/exclude", ".cache/")
+    stage.write(stage.tree / ".cache/module/file", "x").parent.chmod(0o555)
+    gc(stage)
+    assert (is_gone(stage), (stage.repo / ".git/pacer-trash").exists()) == (True, False)
+
+
+def test_a_folder_that_cannot_be_read_keeps_the_worktree(stage):
+    without_privileges(stage)
+    stage.write(stage.tree / "data.local/inner/file", "x").parent.chmod(0)
+    assert "could not be saved" in gc(stage)
 
 
 def test_rescued_work_is_private_and_goes_only_when_a_person_asks(stage):

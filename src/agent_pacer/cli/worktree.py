@@ -14,16 +14,16 @@ from agent_pacer.worktrees.records import Shelf, Worktree
 @click.pass_context
 def worktree(ctx: click.Context) -> None:
     """Find, restore and tidy agents' work in this repository."""
-    ctx.obj = Shelf(places.data_folder(), places.project_root("."))
-    rescue.follow_move(ctx.obj, Shelf.every(places.data_folder()))
+    ctx.obj = Shelf.serving(places.data_folder(), places.project_root("."))
+    rescue.follow_move(ctx.obj[0], Shelf.every(places.data_folder()))
 
 
 @worktree.command("list")
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 @click.pass_obj
-def list_(shelf: Shelf, as_json: bool) -> None:
+def list_(shelves: list[Shelf], as_json: bool) -> None:
     """List live, kept and rescued worktrees."""
-    rows, spares = tidying.listing(shelf), len(pool.spares(shelf))
+    rows, spares = [row for shelf in shelves for row in tidying.listing(shelf)], len(pool.spares(shelves[0]))
     if as_json:
         click.echo(json.dumps({"worktrees": rows, "spares": spares}, indent=2))
         return
@@ -45,8 +45,9 @@ def list_(shelf: Shelf, as_json: bool) -> None:
 @click.argument("name")
 @click.option("--to", "target", required=True, type=click.Path(path_type=Path), help="A new or empty folder.")
 @click.pass_obj
-def restore(shelf: Shelf, name: str, target: Path) -> None:
+def restore(shelves: list[Shelf], name: str, target: Path) -> None:
     """Bring NAME's work back, as a worktree of your own."""
+    shelf = _holding(shelves, name)
     with shelf.lock(name):
         found = _named(shelf, name)
         commit = rescue.restore(shelf, found, target)
@@ -62,8 +63,9 @@ def restore(shelf: Shelf, name: str, target: Path) -> None:
 @worktree.command()
 @click.argument("name")
 @click.pass_obj
-def drop(shelf: Shelf, name: str) -> None:
+def drop(shelves: list[Shelf], name: str) -> None:
     """Delete NAME's rescued work, for good."""
+    shelf = _holding(shelves, name)
     with shelf.lock(name):
         rescue.drop(shelf, _named(shelf, name))
     click.echo(f"Deleted what was rescued from {name}.")
@@ -72,21 +74,26 @@ def drop(shelf: Shelf, name: str) -> None:
 @worktree.command()
 @click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
 @click.pass_obj
-def gc(shelf: Shelf, dry_run: bool) -> None:
+def gc(shelves: list[Shelf], dry_run: bool) -> None:
     """Remove agents' worktrees and branches that hold no work."""
-    click.echo(
-        "\n".join(wording.plain(line, 400) for line in tidying.collect(shelf, dry_run=dry_run)) or "Nothing to tidy."
-    )
+    lines = dict.fromkeys(line for shelf in shelves for line in tidying.collect(shelf, dry_run=dry_run))
+    click.echo("\n".join(wording.plain(line, 400) for line in lines) or "Nothing to tidy.")
 
 
 @worktree.command()
 @click.pass_obj
-def allow(shelf: Shelf) -> None:
+def allow(shelves: list[Shelf]) -> None:
     """Approve the project's setup and teardown commands, as they now read."""
-    asked = commands.needing_approval(shelf, layers.resolve(layers.load(shelf.repository.root)).worktree)
-    commands.allow(shelf, asked)
+    policy = layers.resolve(layers.load(shelves[0].repository.root)).worktree
+    for shelf in shelves:
+        asked = commands.needing_approval(shelf, policy)
+        commands.allow(shelf, asked)
     lines = [f"allowed {kind}: {json.dumps(command)}" for kind, texts in asked.items() for command in texts]
     click.echo("\n".join(lines) or "The project's policy has no worktree commands.")
+
+
+def _holding(shelves: list[Shelf], name: str) -> Shelf:
+    return next((shelf for shelf in shelves if any(one.name == name for one in tidying.known(shelf))), shelves[0])
 
 
 def _named(shelf: Shelf, name: str) -> Worktree:

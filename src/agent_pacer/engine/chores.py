@@ -61,11 +61,13 @@ class Chores:
         with self._removing(path) as place:
             self._answer.worktree = custody.release(*place)
 
-    def conclude(self, path: str, agent: str, who: str) -> None:
-        with self._removing(path) as place:
-            if whereabouts := custody.conclude(*place, agent):
+    def conclude(self, path: str, who: str) -> None:
+        with self._removing(path) as (shelf, folder, gate):
+            if whereabouts := custody.conclude(shelf, folder, gate):
                 self._answer.context.append(f"{TAG} {who} left work. {whereabouts}")
                 self._answer.messages.append(f"{who} left work. {whereabouts}")
+            elif gate.has_left_trash:  # the client has told the lead that it is there
+                self._answer.context.append(f"{TAG} {who} left no work, so its worktree is removed.")
 
     def _at(self, path: str) -> tuple[Shelf, Path]:
         return Shelf.holding(self._memo.data_folder, path), Path(path)

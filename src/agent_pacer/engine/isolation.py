@@ -55,10 +55,11 @@ def agent_wrote(scene: Scene) -> None:
 
 def report(scene: Scene, isolated: list[Agent]) -> None:
     """Tells the lead and the person where each agent's work is."""
-    in_use = {agent.worktree for agent in scene.ledger.running_in_client(scene.session.client)}
-    for agent in isolated:
-        if agent.worktree not in in_use:  # by the agent again, or by one that it started
-            _later(scene.visit, "conclude", path=agent.worktree, agent=agent.id, who=scene.about(agent).who)
+    taken = {agent.worktree for agent in scene.ledger.running_in_client(scene.session.client)}
+    for agent in sorted(isolated, key=lambda agent: agent.serial):  # a parent first, as its agents share its worktree
+        if agent.worktree not in taken:
+            taken.add(agent.worktree)
+            _later(scene.visit, "conclude", path=agent.worktree, who=scene.about(agent).who)
 
 
 def keep_pool(scene: Scene) -> None:

@@ -3,7 +3,7 @@
 import os
 import time
 
-from agent_pacer import events
+from agent_pacer import events, places
 from agent_pacer.client import layout, transcripts
 from agent_pacer.engine import agents, billing, efforts, lifecycle, reading
 from agent_pacer.engine.scene import Scene, Visit
@@ -23,7 +23,7 @@ def handle(visit: Visit, event: events.SessionStarted | events.SessionEnded) -> 
         if event.continued:
             session.since = time.time()
         session.inherited = billing.inherited_at_start(visit.ledger, session, continued=event.continued)
-    if os.path.isdir(os.path.join(visit.memo.project, ".claude", "worktrees")):
+    if any((home / ".claude" / "worktrees").is_dir() for home in places.worktree_homes(visit.memo.project)):
         from agent_pacer.engine import isolation
 
         isolation.tidy(visit)

@@ -60,8 +60,9 @@ def _repositorys_layers(shelf: Shelf, policy: Json) -> tuple[str, ...]:
     has_local = any(layer == "local" for kind in _KINDS for layer, _ in policy[kind])
     local = places.local_policy(root)
     linked = local.resolve() != local and local.resolve().is_relative_to(root)
+    elsewhere = not local.exists()  # in a bare repository's checkout, where it may be committed
     committed = has_local and (
-        linked or repository.attempt(root, "ls-files", "--", f":(icase){local.relative_to(root)}")
+        linked or elsewhere or repository.attempt(root, "ls-files", "--", f":(icase){local.relative_to(root)}")
     )
     return ("project", "local") if committed else ("project",)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from agent_pacer import wording
 from agent_pacer.record import Json
 from agent_pacer.worktrees import commands, findings, repository, rescue
-from agent_pacer.worktrees.gate import Gate
+from agent_pacer.worktrees.gate import SPARE_LOCK, Gate
 from agent_pacer.worktrees.records import GONE, KEPT, LIVE, Shelf, Worktree
 
 _FRESH_SECONDS = 600
@@ -67,28 +67,46 @@ def release(shelf: Shelf, path: Path, gate: Gate) -> Json | None:
         worktree, registration = shelf.load(path.name), shelf.repository.registration(path)
         if worktree is None:
             return None
-        if worktree.made_by != "pacer" and not (registration and registration.client):  # another plugin's
+        # The client must undo its own setting for a sparse one, and one without its lock is another plugin's.
+        is_plain = registration and registration.client and not registration.has_own_config
+        if worktree.made_by != "pacer" and not is_plain:
             gate.complaints += commands.tear_down(shelf, worktree)
             return None
         reason = gate.remove(worktree, released=True)
     return {"kept": reason} if reason else {"isReleased": True}
 
 
-def conclude(shelf: Shelf, path: Path, gate: Gate, agent: str) -> str | None:
-    """Where the agent's work now is, if it left any."""
+def conclude(shelf: Shelf, path: Path, gate: Gate) -> str | None:
+    """Where the work of an agent that has ended now is, if it left any."""
     with shelf.lock(path.name):
-        worktree = shelf.load(path.name)
-        if worktree is None or worktree.agent != agent:
+        if (worktree := shelf.load(path.name)) is None:
             return None
-        # The client unlocks its own when it is done with one, and now and then fails to remove a clean one.
-        registration = shelf.repository.registration(path)
-        let_go = worktree.made_by == "pacer" or not (path.exists() and registration and registration.lock)
-        if worktree.state != GONE and let_go:
+        if worktree.state != GONE and _is_spent(shelf, worktree, gate):
             gate.remove(worktree, released=True)
         if worktree.state != GONE:
-            worktree.state = KEPT
-            rescue.save(shelf, worktree)
+            _keep(shelf, worktree)
+        elif not rescue.holds_anything(shelf, worktree):
+            shelf.forget(worktree.name)
         return _whereabouts(shelf, worktree)
+
+
+def _is_spent(shelf: Shelf, worktree: Worktree, gate: Gate) -> bool:
+    """Whether to offer it to the gate now. One with commits waits for the session's end, as the lead may merge them."""
+    registration = shelf.repository.registration(worktree.folder)
+    if not (registration and worktree.folder.exists()):
+        return True
+    # The client unlocks its own when it is done with one, and now and then fails to remove a clean one.
+    let_go = worktree.made_by == "pacer" or not registration.lock
+    unmoved = repository.commit(shelf.repository.root, registration.head) == worktree.base
+    return let_go and unmoved and not gate.is_worked_in(worktree)
+
+
+def _keep(shelf: Shelf, worktree: Worktree) -> None:
+    worktree.state = KEPT
+    rescue.save(shelf, worktree)
+    registration = shelf.repository.registration(worktree.folder)
+    if registration and registration.lock == SPARE_LOCK:  # so that a person can remove it
+        repository.attempt(shelf.repository.root, "worktree", "unlock", registration.path)
 
 
 def _whereabouts(shelf: Shelf, worktree: Worktree) -> str | None:

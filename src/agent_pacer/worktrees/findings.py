@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_pacer.worktrees import repository
+from agent_pacer.worktrees import repository, submodules
 from agent_pacer.worktrees.records import Worktree
 
 _REBUILDABLE = {
@@ -31,7 +31,7 @@ def changes(worktree: Worktree, main: Path) -> list[str]:
 
 def invisible_files(worktree: Worktree, main: Path) -> Iterator[tuple[str, int]]:
     """With its size, each file that the agent made or changed and `git status` does not show."""
-    for checkout in checkouts(worktree.folder):
+    for checkout in submodules.checkouts(worktree.folder):
         prefix = checkout.relative_to(worktree.folder)
         for entry in repository.names(checkout, "ls-files", "-v"):
             if entry[0] != "H" and (status := _agents_file(str(checkout / entry[2:]), worktree)):  # assume-unchanged
@@ -43,23 +43,6 @@ def invisible_files(worktree: Worktree, main: Path) -> Iterator[tuple[str, int]]
                     name = Path(path).relative_to(worktree.folder).as_posix()
                     if not _is_copy(Path(path), main / name):
                         yield name, status.st_size
-
-
-def checkouts(folder: Path) -> list[Path]:
-    """The worktree, and each submodule that has been checked out in it."""
-    if not (folder / ".gitmodules").exists():
-        return [folder]
-    links = [entry.partition("\t")[2] for entry in repository.names(folder, "ls-files", "--stage") if entry[:2] == "16"]
-    return [
-        folder,
-        *(inner for link in links if (folder / link / ".git").exists() for inner in checkouts(folder / link)),
-    ]
-
-
-def submodule_with_commits(folder: Path) -> Path | None:
-    """A submodule's objects go with the worktree, so its own commits cannot be rescued."""
-    unpublished = ("rev-list", "--max-count=1", "--all", "--reflog", "--not", "--remotes", "--tags")
-    return next((inner for inner in checkouts(folder)[1:] if repository.run(inner, *unpublished)), None)
 
 
 def stamp(folder: Path) -> int:
@@ -81,13 +64,19 @@ def _walk(path: str, worktree: Worktree) -> Iterator[tuple[str, os.stat_result]]
     if status := _agents_file(path, worktree):
         yield path, status
     elif not os.path.islink(path):
-        for folder, subfolders, files in os.walk(path):
+        for folder, subfolders, files in os.walk(path, onerror=_unless_gone):
             if os.path.basename(folder) in _REBUILDABLE or any(mark in files for mark in _REBUILDABLE_MARKS):
                 subfolders.clear()
                 continue
             for name in (*files, *subfolders):  # a link to a folder is among the subfolders
                 if status := _agents_file(inner := f"{folder}{os.sep}{name}", worktree):
                     yield inner, status
+
+
+def _unless_gone(error: OSError) -> None:
+    """A folder that cannot be read cannot be saved."""
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise error
 
 
 def _agents_file(path: str, worktree: Worktree) -> os.stat_result | None:

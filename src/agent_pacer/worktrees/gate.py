@@ -1,8 +1,6 @@
 """The one gate. Every worktree and every branch that pacer removes passes through here."""
 
-import shutil
 import time
-import uuid
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import psutil
 
 from agent_pacer import places, wording
 from agent_pacer.client import layout
-from agent_pacer.worktrees import commands, findings, merging, repository, rescue
+from agent_pacer.worktrees import commands, findings, merging, repository, rescue, trash
 from agent_pacer.worktrees.records import GONE, Shelf, Worktree, is_running
 from agent_pacer.worktrees.repository import Registration
 
@@ -36,15 +34,15 @@ class Gate:
             return None
         self.complaints += commands.tear_down(self._shelf, worktree)
         if worktree.folder.exists():
-            self._throw_away(worktree.folder)
+            trash.put(self._shelf.repository, worktree.folder)
+            self.has_left_trash = True
         if registration:
             with self._shelf.lock():
                 repository.run(self._root, "worktree", "remove", "--force", "--force", "--", registration.path)
         worktree.state = GONE
         self._shelf.save(worktree)
-        if worktree.branch:
-            self.remove_branch(worktree.branch, worktree.base, known=True)
-        if not rescue.holds_anything(self._shelf, worktree):
+        branch_stays = worktree.branch and self.remove_branch(worktree.branch, worktree.base, known=True)
+        if not (rescue.holds_anything(self._shelf, worktree) or (released and branch_stays)):  # the lead is yet to hear
             self._shelf.forget(worktree.name)
         return None
 
@@ -65,22 +63,8 @@ class Gate:
             )
         return None if deleted else "it is checked out"
 
-    def empty_trash(self) -> None:
-        if not self._dry_run:
-            shutil.rmtree(self._trash, ignore_errors=True)
-
-    @property
-    def _trash(self) -> Path:
-        return self._shelf.repository.common / "pacer-trash"
-
-    def _throw_away(self, folder: Path) -> None:
-        """Renaming takes no time, and leaves no half-deleted worktree that looks like changes."""
-        try:
-            self._trash.mkdir(exist_ok=True)
-            folder.rename(self._trash / uuid.uuid4().hex)
-            self.has_left_trash = True
-        except OSError:  # such as on another file system
-            shutil.rmtree(folder)
+    def is_worked_in(self, worktree: Worktree) -> bool:
+        return any(folder.is_relative_to(worktree.folder) for _, folder in self._processes)
 
     def _not_ours(self, worktree: Worktree, registration: Registration | None) -> str | None:
         if layout.agent_worktree(worktree.path) != worktree.path or worktree.folder.is_symlink():
@@ -100,7 +84,7 @@ class Gate:
             return "its agent may still be running"
         if not worktree.folder.exists():
             return None
-        if any(folder.is_relative_to(worktree.folder) for _, folder in self._processes):
+        if self.is_worked_in(worktree):
             return "a process is working in it"
         unknown = not (holder or worktree.agent or worktree.made_by == "pacer")
         return _TOO_NEW if unknown and self._may_be_starting(worktree.folder / ".git") else None
@@ -121,9 +105,11 @@ class Gate:
         return None
 
     def _may_be_starting(self, made: Path) -> bool:
-        is_new = time.time() - _changed(made) < _SETTLING_SECONDS
-        return is_new and any(
-            "claude" in command and folder.is_relative_to(self._root) for command, folder in self._processes
+        if time.time() - _changed(made) >= _SETTLING_SECONDS:
+            return False
+        checkouts = [self._root, *(one.path for one in self._shelf.repository.registrations())]
+        return any(
+            "claude" in command and any(map(folder.is_relative_to, checkouts)) for command, folder in self._processes
         )
 
     @cached_property

@@ -10,7 +10,7 @@ from agent_pacer import wording
 from agent_pacer.client import layout
 from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
-from agent_pacer.worktrees import commands, creation, findings, repository
+from agent_pacer.worktrees import commands, creation, findings, repository, trash
 from agent_pacer.worktrees.creation import Recipe
 from agent_pacer.worktrees.gate import SPARE_LOCK, Gate
 from agent_pacer.worktrees.records import BUILDING, LIVE, SPARE, Shelf, Worktree
@@ -62,8 +62,8 @@ def drain(shelf: Shelf, *, keeping: list[str], dry_run: bool = False) -> list[st
         with shelf.lock(name):
             if (spare := shelf.load(name)) and spare.state == SPARE and gate.remove(spare) is None:
                 removed.append(spare.path)
-    if removed:
-        gate.empty_trash()
+    if gate.has_left_trash:
+        trash.empty(shelf.repository)
     return removed
 
 

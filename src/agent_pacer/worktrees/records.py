@@ -76,6 +76,11 @@ class Shelf:
         return cls(data_folder, places.project_root(Path(worktree).parents[2]))
 
     @classmethod
+    def serving(cls, data_folder: str | Path, project: str | Path) -> list["Shelf"]:
+        """The project's own first."""
+        return [cls(data_folder, places.project_root(home)) for home in places.worktree_homes(project)]
+
+    @classmethod
     def every(cls, data_folder: str | Path) -> list["Shelf"]:
         recorded = sorted(Path(data_folder).glob("worktrees/*/project"))
         return [cls(data_folder, os.fsdecode(path.read_bytes())) for path in recorded]

@@ -53,6 +53,10 @@ def commit(folder: Path, revision: str) -> str | None:
     return attempt(folder, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
 
 
+def is_git_folder(folder: Path) -> bool:
+    return (folder / "HEAD").is_file() and (folder / "objects").is_dir()
+
+
 @dataclass
 class Registration:
     """Git's own record of a linked worktree. It outlives the folder."""
@@ -69,6 +73,10 @@ class Registration:
         """The process id of the client that made it for an agent, until that client unlocks it."""
         found = re.match(r"claude agent \S+ \(pid (\d+)", self.lock or "")
         return int(found[1]) if found else None
+
+    @property
+    def has_own_config(self) -> bool:
+        return (self.admin / "config.worktree").exists()
 
     @property
     def branch(self) -> str | None:
@@ -94,11 +102,15 @@ class Registration:
 
 @dataclass
 class Repository:
-    root: Path  # the main checkout
+    root: Path  # the main checkout, or a bare repository
 
     @property
     def worktrees(self) -> Path:
         return self.root / ".claude" / "worktrees"
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / ".git").exists() or is_git_folder(self.root)
 
     @cached_property
     def common(self) -> Path:

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from agent_pacer.errors import PacerError
-from agent_pacer.worktrees import findings, repository
+from agent_pacer.worktrees import findings, repository, submodules
 from agent_pacer.worktrees.records import Shelf, Worktree
 
 MAX_BYTES = 100 * 1000 * 1000
@@ -161,5 +161,6 @@ def _save_files(shelf: Shelf, worktree: Worktree, mirror: bool) -> str | None:
     for saved in saved_files(shelf, worktree.name) if mirror else ():
         if saved.relative_to(store) not in names:
             saved.unlink()
-    inner = findings.submodule_with_commits(worktree.folder)
-    return f"its submodule {inner.relative_to(worktree.folder)} has commits of its own" if inner else None
+    registration = shelf.repository.registration(worktree.folder)
+    inner = registration and submodules.with_own_commits(worktree, registration.admin)
+    return f"its submodule {inner} has commits of its own" if inner else None

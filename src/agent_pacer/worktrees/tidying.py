@@ -8,12 +8,14 @@ from pathlib import Path
 import psutil
 from filelock import Timeout
 
+from agent_pacer import places
 from agent_pacer.client import layout
 from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
-from agent_pacer.worktrees import custody, pool, repository, rescue
+from agent_pacer.worktrees import custody, pool, repository, rescue, trash
 from agent_pacer.worktrees.gate import Gate
 from agent_pacer.worktrees.records import GONE, SPARE, Shelf, Worktree
+from agent_pacer.worktrees.repository import Repository
 
 _EXIT_SECONDS = 5
 
@@ -21,9 +23,16 @@ _EXIT_SECONDS = 5
 def known(shelf: Shelf) -> list[Worktree]:
     """Those on record, and agents' worktrees from before pacer was installed."""
     recorded = {one.name: one for one in shelf.all()}
-    paths = [one.path for one in shelf.repository.registrations()] if (shelf.repository.root / ".git").exists() else []
+    paths = [one.path for one in shelf.repository.registrations()] if shelf.repository.exists else []
     others = [path for path in paths if path.name not in recorded and layout.agent_worktree(str(path)) == str(path)]
-    return [*recorded.values(), *(custody.discover(shelf, path) for path in others)]
+    return [*recorded.values(), *(custody.discover(shelf, path) for path in others if not _is_a_siblings(shelf, path))]
+
+
+def _is_a_siblings(shelf: Shelf, path: Path) -> bool:
+    """A bare repository and each of its checkouts have a shelf of their own, and one list of worktrees."""
+    theirs = Repository(places.project_root(path.parents[2]))
+    ours = shelf.repository
+    return theirs.root != ours.root and theirs.exists and theirs.common.resolve() == ours.common.resolve()
 
 
 def listing(shelf: Shelf) -> list[Json]:
@@ -48,7 +57,7 @@ def listing(shelf: Shelf) -> list[Json]:
 
 def collect(shelf: Shelf, *, dry_run: bool = False) -> Iterator[str]:
     """Offers every agent's worktree and branch to the gate, and says what became of each."""
-    if not (shelf.repository.root / ".git").exists():
+    if not shelf.repository.exists:
         return
     gate, done = Gate(shelf, dry_run=dry_run), "would remove" if dry_run else "removed"
     for found in known(shelf):
@@ -73,13 +82,14 @@ def collect(shelf: Shelf, *, dry_run: bool = False) -> Iterator[str]:
             reason = gate.remove_branch(branch)
             yield f"kept branch {branch}: {reason}" if reason else f"{done} branch {branch}"
     yield from gate.complaints
-    gate.empty_trash()
+    if not dry_run and (rest := trash.empty(shelf.repository)):
+        yield f"could not delete all of {rest}, which holds no work. Delete it yourself."
 
 
 def remove_spares(data_folder: Path, project: Path | None, *, dry_run: bool) -> Iterator[str]:
     """Of one project, or of all."""
     for shelf in [Shelf(data_folder, project)] if project else Shelf.every(data_folder):
-        if (shelf.repository.root / ".git").exists():
+        if shelf.repository.exists:
             with shelf.lock("filling"):
                 for path in pool.drain(shelf, keeping=[], dry_run=dry_run):
                     yield f"{'would remove' if dry_run else 'removed'} the spare {path}"
@@ -98,6 +108,7 @@ def in_background(data_folder: str, project: str, policy: Json | None, after: in
         with contextlib.suppress(psutil.Error):
             psutil.Process(after).wait(_EXIT_SECONDS)
     if collecting:
-        list(collect(shelf))
-    elif (shelf.repository.root / ".git").exists():
-        Gate(shelf).empty_trash()
+        for one in Shelf.serving(data_folder, project):
+            list(collect(one))
+    elif shelf.repository.exists:
+        trash.empty(shelf.repository)
