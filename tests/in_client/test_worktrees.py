@@ -8,6 +8,7 @@ import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate
 from tests.scenes import bash, cast, crowd, eventually, steps, stubborn, workflow
+from tests.terminal import interactive
 
 ISOLATED = delegate("w", isolation="worktree")
 MERGE = bash("git merge $(git for-each-ref --format='%(refname)' 'refs/heads/worktree-*')")
@@ -130,6 +131,44 @@ def test_a_branch_that_the_lead_was_given_stays_until_the_session_ends(play):
     assert listed(stage) == []
 
 
+def test_another_client_leaves_a_kept_worktree_while_its_session_is_open(play):
+    def another_session():
+        stage.api.script = steps()
+        stage.claude()
+        return "thanks" if [one["state"] for one in listed(stage)] == ["kept"] else "it is gone"
+
+    stage = project(play, cast(steps(ISOLATED, MERGE), steps(bash("git commit --allow-empty -m new"))))
+    stage.converse("go", another_session)
+    assert "thanks" in stage.api.requests[-1].news
+    assert listed(stage) == []
+
+
+def test_an_agent_that_is_stopped_in_mid_command_loses_nothing(play):
+    def stop(_):
+        eventually(lambda: list(stage.repo.glob(".claude/worktrees/*/half.local")), 20)
+        return "TaskStop", {"task_id": stage.agent("w")["id"]}
+
+    lead = steps(delegate("w", isolation="worktree", run_in_background=True), stop)
+    stage = project(play, cast(lead, steps(bash("echo x > half.local; sleep 20"))))
+    stage.claude("go", "--allowedTools=TaskStop")
+    assert [one["rescued_files"] for one in listed(stage)] == [1]
+
+
+def test_after_an_interruption_the_next_prompt_tells_of_the_rescue(play):
+    stage = project(play, cast(steps(ISOLATED), steps(bash("echo x > mine.local"), Reply(delay=60))))
+    stage.env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"
+    stage.settings(permissions={"allow": ["Bash", "Agent"]})
+    with interactive(stage) as terminal:
+        terminal.say("go")
+        eventually(lambda: len(stage.api.of("w")) == 2)
+        terminal.press("\x1b")
+        terminal.expect("Interrupted")
+        eventually(lambda: not list(stage.repo.glob(".claude/worktrees/*")))
+        terminal.say("what happened?")
+        terminal.expect("closing words")
+    assert "pacer worktree restore" in stage.api.of("main")[-1].news
+
+
 def test_the_lead_is_told_of_commits_on_a_branch_that_the_agent_left(play):
     work = steps([bash("git commit --allow-empty -m new"), bash("git checkout -b other main")])
     stage = project(play, cast(steps(ISOLATED), work))
@@ -192,6 +231,20 @@ def test_past_the_size_limit_the_worktree_itself_is_kept(play):
     (kept,) = listed(stage)
     assert (stage.repo / kept["path"] / "big.local").exists()
     assert "over 100 MB" in stage.heard()
+
+
+COMMITTING = ["echo new > new.py", "git add -A", "git commit -m new"]
+
+
+@pytest.mark.parametrize(
+    "commands", [[" && ".join(COMMITTING)], [COMMITTING[0], "git stash -u && git stash pop", *COMMITTING[1:]]]
+)
+def test_what_keeps_a_worktree_never_gets_into_a_commit(play, commands):
+    work = steps(bash("truncate -s 150M big.local"), *map(bash, commands))
+    stage = project(play, cast(steps(ISOLATED, MERGE), work))
+    stage.claude()
+    assert stage.git("show", "--format=", "--name-only") == "new.py"
+    assert listed(stage)[0]["state"] == "kept"
 
 
 @pytest.mark.parametrize("pool", [0, 1])

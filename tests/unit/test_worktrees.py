@@ -177,6 +177,42 @@ def test_a_submodules_own_commit_keeps_the_worktree(stage, then):
     assert "submodule library has commits" in gc(stage)
 
 
+def test_a_repository_that_the_agent_made_and_added_keeps_the_worktree(stage):
+    stage.git("init", "web", cwd=stage.tree)
+    stage.git("commit", "--allow-empty", "-m", "scaffold", cwd=stage.tree / "web")
+    stage.git("add", "web", cwd=stage.tree)
+    stage.git("commit", "-m", "web", cwd=stage.tree)
+    stage.git("merge", BRANCH)
+    assert "submodule web has commits" in gc(stage)
+
+
+def test_a_packed_repository_in_an_ignored_folder_is_restored_as_one(stage):
+    stage.git("init", "clone.local", cwd=stage.tree)
+    stage.git("commit", "--allow-empty", "-m", "inner", cwd=stage.tree / "clone.local")
+    stage.git("gc", cwd=stage.tree / "clone.local")
+    gc(stage)
+    stage.pacer("worktree", "restore", NAME, "--to", "back")
+    assert stage.git("log", "--format=%s", cwd=stage.repo / "back/clone.local") == "inner"
+
+
+@pytest.mark.parametrize("saved_as", ["a conflict", "a hidden edit"])
+def test_restoring_a_kept_worktree_gives_its_files_as_they_now_are(stage, saved_as):
+    commit_in_worktree(stage, "billing.py", "theirs")
+    if saved_as == "a conflict":
+        stage.write("billing.py", "ours")
+        stage.git("commit", "-am", "ours")
+        stage.run("git", "merge", "main", cwd=stage.tree)
+    else:
+        stage.git("update-index", "--assume-unchanged", "billing.py", cwd=stage.tree)
+        stage.write(stage.tree / "billing.py", "hidden")
+    gc(stage)
+    assert bool(list(stage.data.rglob("billing.py"))) == (saved_as == "a hidden edit")
+    stage.run("git", "update-index", "--no-assume-unchanged", "billing.py", cwd=stage.tree)
+    commit_in_worktree(stage, "billing.py", "resolved")
+    stage.pacer("worktree", "restore", NAME, "--to", "back")
+    assert (stage.repo / "back/billing.py").read_text() == "resolved"
+
+
 def without_privileges(stage):
     """Root would be let into any folder."""
     if os.geteuid() == 0:

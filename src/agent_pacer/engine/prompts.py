@@ -84,7 +84,16 @@ def _begin_for_person(visit: Visit, event: Prompted, opening: Opening) -> None:
     if opening.asked.stray:
         scene.tell(PERSON, f"stray {scene.turn.serial}", directives.stray(opening.asked.stray))
     isolation.keep_pool(scene)
+    _deliver_interrupted(scene)
     pacing.brief(scene, readings, with_clock=not event.forks)  # a fork gets its clock when it starts
+
+
+def _deliver_interrupted(scene: Scene) -> None:
+    """No event marks the end of a foreground agent at Esc, and its worktree may have held work."""
+    undelivered = scene.ledger.undelivered(scene.session.id)
+    isolated = [one for one in undelivered if one.worktree and one.parent == MAIN and not (one.run or one.background)]
+    if calls := [one.call for one in isolated if one.call]:
+        lifecycle.deliver_named(scene, calls, foreground_only=True)
 
 
 def _interjected_over(visit: Visit, event: Prompted) -> dict[str, float]:

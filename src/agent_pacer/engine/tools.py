@@ -56,6 +56,8 @@ def _starting(scene: Scene, event: events.ToolStarting) -> None:
                 scene.turn.agents += _admit_agent(scene)
         case "SendMessage":
             _messaging(scene, str(event.input.get("to")))
+        case "TaskStop":
+            _stopping(scene, str(event.input.get("task_id")))
 
 
 def _count_own_response(scene: Scene, call: str) -> None:
@@ -130,6 +132,14 @@ def _messaging(scene: Scene, name: str) -> None:
         agents.stop(resumed, limit.key, notices.name(limit), notices.for_person(limit))
     if target.stopped_by:
         scene.answer.refusal = notices.agent_stopped(resumed.who, target.stop_reason or "pacer")
+
+
+def _stopping(scene: Scene, name: str) -> None:
+    """The agent may be in mid-command, and the client will wait for no hook before it cleans up."""
+    if (target := scene.ledger.agent_called(scene.agent.session, name)) and target.worktree:
+        from agent_pacer.engine import isolation
+
+        isolation.agent_wrote(scene.about(target))
 
 
 def _shorten(scene: Scene, command: Json) -> None:

@@ -45,7 +45,7 @@ def save_as_it_goes(shelf: Shelf, path: Path) -> None:
     with shelf.lock(path.name):
         worktree = shelf.load(path.name) or discover(shelf, path)
         rescue.save(shelf, worktree, mirror=True)
-        rescue.mark(worktree)
+        rescue.mark(shelf, worktree)
 
 
 def inspect(shelf: Shelf, path: Path) -> Json | None:

@@ -34,7 +34,8 @@ def invisible_files(worktree: Worktree, main: Path) -> Iterator[tuple[str, int]]
     for checkout in submodules.checkouts(worktree.folder):
         prefix = checkout.relative_to(worktree.folder)
         for entry in repository.names(checkout, "ls-files", "-v"):
-            if entry[0] != "H" and (status := _agents_file(str(checkout / entry[2:]), worktree)):  # assume-unchanged
+            is_hidden = entry[0].islower() or entry[0] == "S"  # by assume-unchanged, or by skip-worktree
+            if is_hidden and (status := _agents_file(str(checkout / entry[2:]), worktree)):
                 yield (prefix / entry[2:]).as_posix(), status.st_size
         ignored = repository.names(checkout, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
         for entry in _outermost(ignored):

@@ -28,17 +28,23 @@ def save(shelf: Shelf, worktree: Worktree, *, mirror: bool = False) -> None:
     shelf.save(worktree)
 
 
-def mark(worktree: Worktree) -> None:
-    """Hook scripts cannot hold off the client's cleanup, but an untracked file does."""
-    marker = worktree.folder / MARKER
-    if not worktree.kept_because:
-        marker.unlink(missing_ok=True)
-    elif worktree.folder.is_dir() and not marker.exists():
-        marker.write_text(
-            f"pacer keeps this worktree, as {worktree.kept_because}.\n", encoding="utf-8", errors="replace"
-        )
-        if repository.attempt(worktree.folder, "check-ignore", MARKER):
-            repository.run(worktree.folder, "add", "--force", "--intent-to-add", MARKER)
+def mark(shelf: Shelf, worktree: Worktree) -> None:
+    """Hook scripts cannot hold off the client's cleanup, but anything in `git status` does.
+
+    The marker is a file that git was told to expect and that is not there, so no commit can take it in.
+    """
+    folder = worktree.folder
+    if not (folder / ".git").exists():
+        return
+    at_risk = worktree.kept_because and worktree.head == worktree.base
+    needed = at_risk and set(findings.changes(worktree, shelf.repository.root)) <= {MARKER}
+    marked = repository.names(folder, "ls-files", "--deleted", MARKER)
+    if marked and not needed:  # it would be in the way of a stash or a rebase
+        repository.run(folder, "rm", "--cached", "--quiet", MARKER)
+    elif needed and not marked:
+        (folder / MARKER).touch()
+        repository.run(folder, "add", "--force", "--intent-to-add", MARKER)
+        (folder / MARKER).unlink()
 
 
 def saved_files(shelf: Shelf, name: str) -> list[Path]:
@@ -66,7 +72,10 @@ def restore(shelf: Shelf, worktree: Worktree, target: Path) -> str:
     with shelf.lock():
         repository.run(root, "worktree", "add", "--detach", "--", target.absolute(), start)
     for path in saved_files(shelf, worktree.name):
-        copy(path, target, path.relative_to(shelf.files(worktree.name)))
+        saved = path.relative_to(shelf.files(worktree.name))
+        copy(worktree.folder / saved if os.path.lexists(worktree.folder / saved) else path, target, saved)
+        if saved.match(".git/HEAD"):  # a repository needs this folder, even when it is empty
+            (target / saved.with_name("refs")).mkdir(exist_ok=True)
     if standing:
         for name in (*findings.changes(worktree, root), *dict(findings.invisible_files(worktree, root))):
             if name != MARKER and os.path.lexists(worktree.folder / name):

@@ -9,9 +9,7 @@ from agent_pacer.worktrees.records import Worktree
 
 
 def checkouts(folder: Path) -> list[Path]:
-    """The worktree, and each submodule that has been checked out in it."""
-    if not (folder / ".gitmodules").exists():
-        return [folder]
+    """The worktree, and each submodule that stands in it. `git add` makes one of any repository, unlisted."""
     links = [entry.partition("\t")[2] for entry in repository.names(folder, "ls-files", "--stage") if entry[:2] == "16"]
     return [
         folder,

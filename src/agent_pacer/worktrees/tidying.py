@@ -14,7 +14,7 @@ from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
 from agent_pacer.worktrees import custody, pool, repository, rescue, trash
 from agent_pacer.worktrees.gate import Gate
-from agent_pacer.worktrees.records import GONE, SPARE, Shelf, Worktree
+from agent_pacer.worktrees.records import GONE, KEPT, SPARE, Shelf, Worktree, is_running
 from agent_pacer.worktrees.repository import Repository
 
 _EXIT_SECONDS = 5
@@ -55,12 +55,17 @@ def listing(shelf: Shelf) -> list[Json]:
     return rows
 
 
-def collect(shelf: Shelf, *, dry_run: bool = False) -> Iterator[str]:
-    """Offers every agent's worktree and branch to the gate, and says what became of each."""
+def collect(shelf: Shelf, *, dry_run: bool = False, unprompted: bool = False) -> Iterator[str]:
+    """Offers every agent's worktree and branch to the gate, and says what became of each.
+
+    `unprompted`, it passes over those whose client is still open, as its lead may yet resume their agents.
+    """
     if not shelf.repository.exists:
         return
     gate, done = Gate(shelf, dry_run=dry_run), "would remove" if dry_run else "removed"
     for found in known(shelf):
+        if unprompted and found.state == KEPT and is_running(found.holder, since=found.held_since):
+            continue
         if found.state != GONE and not (found.state == SPARE and found.folder.exists()):
             try:
                 with shelf.lock(found.name, timeout=0):
@@ -109,6 +114,6 @@ def in_background(data_folder: str, project: str, policy: Json | None, after: in
             psutil.Process(after).wait(_EXIT_SECONDS)
     if collecting:
         for one in Shelf.serving(data_folder, project):
-            list(collect(one))
+            list(collect(one, unprompted=True))
     elif shelf.repository.exists:
         trash.empty(shelf.repository)
