@@ -13,6 +13,7 @@ from agent_pacer.worktrees.records import GONE, Shelf, Worktree, is_running
 from agent_pacer.worktrees.repository import Registration
 
 SPARE_LOCK = "pacer"
+_OWN_HOOK = "from agent_pacer.transport.start import"
 _SETTLING_SECONDS = 300  # the client makes a worktree, and only then locks it
 _TOO_NEW = "it is new, and a client is running here"
 
@@ -114,9 +115,9 @@ class Gate:
 
     @cached_property
     def _processes(self) -> list[tuple[str, Path]]:
-        """The start of each one's command line, and its working folder."""
-        found = (process.info for process in psutil.process_iter(["cmdline", "cwd"]))
-        return [(" ".join((one["cmdline"] or [])[:2]), Path(one["cwd"])) for one in found if one["cwd"]]
+        """The start of each one's command line, and its working folder. An agent's last hook can still be there."""
+        found = ((one.info["cmdline"] or [], one.info["cwd"]) for one in psutil.process_iter(["cmdline", "cwd"]))
+        return [(" ".join(words[:2]), Path(cwd)) for words, cwd in found if cwd and _OWN_HOOK not in " ".join(words)]
 
 
 def _changed(path: Path) -> float:
