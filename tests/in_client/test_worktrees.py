@@ -8,13 +8,10 @@ import pytest
 
 from agent_pacer.install.doctor import OLDEST_CLIENT
 from agent_pacer.rehearsal.script import Reply, delegate
-from tests.scenes import VERSION, bash, cast, crowd, eventually, steps, stubborn, workflow
+from tests.scenes import VERSION, bash, cast, crowd, eventually, newer_clients_only, steps, stubborn, workflow
 from tests.terminal import interactive
 
 ISOLATED = delegate("w", isolation="worktree")
-awaits_background_work = pytest.mark.skipif(
-    VERSION <= OLDEST_CLIENT, reason="this client cleans up without waiting for background work"
-)
 MERGE = bash("git merge $(git for-each-ref --format='%(refname)' 'refs/heads/worktree-*')")
 HIDDEN_WORK = [
     bash("echo secret > .env; mkdir -p out/deep node_modules; echo built > out/deep/a; echo x > node_modules/x"),
@@ -116,7 +113,7 @@ def test_a_merged_worktree_goes_unprompted_when_the_session_ends(play):
     assert leftovers(stage) == ([], [])
 
 
-@awaits_background_work
+@pytest.mark.skipif(VERSION <= OLDEST_CLIENT, reason="this client cleans up without waiting for background work")
 @pytest.mark.parametrize("pool", [0, 1])
 def test_an_agent_that_waits_on_its_own_command_keeps_its_worktree(play, pool):
     command = bash("sleep 3; echo late > late.txt", run_in_background=True)
@@ -181,7 +178,7 @@ def test_the_lead_is_told_of_commits_on_a_branch_that_the_agent_left(play):
     assert "Its commits are on branch worktree-agent-" in stage.heard()
 
 
-@awaits_background_work
+@newer_clients_only("a way to keep a worktree for a nested agent")
 def test_the_lead_is_told_of_work_by_a_nested_agent_that_outlives_its_parent(play):
     parent = steps(delegate("nested", run_in_background=True))
     nested = steps(Reply([bash("echo x > nested.local")], delay=2))

@@ -16,7 +16,8 @@ _MACHINE_OPENINGS = (
     r"\[(?:SYSTEM NOTIFICATION|Cross-session |pacer\])",
 )
 _MACHINE = re.compile("|".join(_MACHINE_OPENINGS))
-_NOT_YET_DONE = '" is waiting on its own background work'  # though its status is "completed"
+# Its status is "completed" all the same.
+_NOT_YET_DONE = re.compile("is waiting on its own background work</summary>|<note>This agent stopped with background")
 # It reaches to the last closing tag, so that text inside it cannot pass for the person's.
 _PREAMBLE = re.compile(r"\A\s*<(?:ide_\w+|system-reminder)>.*</(?:ide_\w+|system-reminder)>", re.S)
 
@@ -36,7 +37,7 @@ def _delivered(prompt: str) -> list[str]:
     names = []
     for notification in prompt.split("<task-notification>")[1:]:
         header, _, rest = notification.partition("<summary>")  # what follows is the agent's own text
-        if rest.partition("</summary>")[0].endswith(_NOT_YET_DONE):
+        if _NOT_YET_DONE.search(rest.partition("<result>")[0]):
             continue
         names += re.findall(r"<(?:task-id|tool-use-id)>([^<]+)<", header)
         names += re.findall(r"resumeFromRunId: .(wf_[\w-]+)", notification)[-1:]
