@@ -15,7 +15,7 @@ if os.name == "posix":
     if os.fork():
         os._exit(0)
     os.nice(10)
-time.sleep(0.3)
+time.sleep(1)
 import json
 sys.path[:], arguments = json.loads(sys.argv[1])
 from agent_pacer.worktrees.tidying import in_background
