@@ -152,14 +152,15 @@ def with_submodule(stage, *options):
     del stage.env["GIT_COMMITTER_DATE"]
     stage.git("merge", "main", cwd=stage.tree)
     stage.git(*local, "submodule", "update", "--init", *options, cwd=stage.tree)
+    stage.write(stage.repo / ".git/worktrees" / NAME / "modules/library/info/exclude", "*.local")
+    stage.write(stage.tree / "library/notes.local", "inner notes")
     return stage.tree / "library"
 
 
 @pytest.mark.parametrize("options", [(), ("--depth=1",)])
 def test_a_submodule_that_was_only_checked_out_keeps_nothing_but_its_ignored_files(stage, options):
     with_submodule(stage, *options)
-    stage.write(stage.repo / ".git/worktrees" / NAME / "modules/library/info/exclude", "*.local")
-    stage.write(stage.tree / "library/notes.local", "inner notes")
+    assert "would remove" in gc(stage, "--dry-run")
     gc(stage)
     assert is_gone(stage)
     assert json.loads(stage.pacer("worktree", "list", "--json"))["worktrees"][0]["rescued_files"] == 1
@@ -175,6 +176,8 @@ def test_a_submodules_own_commit_keeps_the_worktree(stage, then):
     if then == "put away":
         stage.git("submodule", "deinit", "--force", "library", cwd=stage.tree)
     assert "submodule library has commits" in gc(stage)
+    (kept,) = json.loads(stage.pacer("worktree", "list", "--json"))["worktrees"]
+    assert kept["rescued_files"] == (0 if then == "put away" else 1)  # which deletes the submodule's files
 
 
 def test_a_repository_that_the_agent_made_and_added_keeps_the_worktree(stage):

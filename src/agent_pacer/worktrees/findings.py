@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_pacer.worktrees import repository, submodules
+from agent_pacer.worktrees import repository
 from agent_pacer.worktrees.records import Worktree
 
 _REBUILDABLE = {
@@ -29,9 +29,9 @@ def changes(worktree: Worktree, main: Path) -> list[str]:
     return found
 
 
-def invisible_files(worktree: Worktree, main: Path) -> Iterator[tuple[str, int]]:
+def invisible_files(worktree: Worktree, checkouts: list[Path], main: Path) -> Iterator[tuple[str, int]]:
     """With its size, each file that the agent made or changed and `git status` does not show."""
-    for checkout in submodules.checkouts(worktree.folder):
+    for checkout in checkouts:
         prefix = checkout.relative_to(worktree.folder)
         for entry in repository.names(checkout, "ls-files", "-v"):
             is_hidden = entry[0].islower() or entry[0] == "S"  # by assume-unchanged, or by skip-worktree

@@ -77,7 +77,8 @@ def restore(shelf: Shelf, worktree: Worktree, target: Path) -> str:
         if saved.match(".git/HEAD"):  # a repository needs this folder, even when it is empty
             (target / saved.with_name("refs")).mkdir(exist_ok=True)
     if standing:
-        for name in (*findings.changes(worktree, root), *dict(findings.invisible_files(worktree, root))):
+        invisible = findings.invisible_files(worktree, submodules.checkouts(worktree.folder), root)
+        for name in (*findings.changes(worktree, root), *dict(invisible)):
             if name != MARKER and os.path.lexists(worktree.folder / name):
                 copy(worktree.folder / name, target, Path(name))
             else:
@@ -157,7 +158,8 @@ def _save_files(shelf: Shelf, worktree: Worktree, mirror: bool) -> str | None:
     """Returns why that is not enough, if it is not."""
     names: set[Path] = set()
     total, store = 0, shelf.files(worktree.name)
-    for name, size in findings.invisible_files(worktree, shelf.repository.root):
+    checkouts = submodules.checkouts(worktree.folder)
+    for name, size in findings.invisible_files(worktree, checkouts, shelf.repository.root):
         names.add(Path(name))
         total += size
         if total > MAX_BYTES or len(names) > MAX_FILES:
@@ -171,5 +173,5 @@ def _save_files(shelf: Shelf, worktree: Worktree, mirror: bool) -> str | None:
         if saved.relative_to(store) not in names:
             saved.unlink()
     registration = shelf.repository.registration(worktree.folder)
-    inner = registration and submodules.with_own_commits(worktree, registration.admin)
+    inner = registration and submodules.with_own_commits(worktree, checkouts, registration.admin)
     return f"its submodule {inner} has commits of its own" if inner else None

@@ -17,9 +17,9 @@ def checkouts(folder: Path) -> list[Path]:
     ]
 
 
-def with_own_commits(worktree: Worktree, admin: Path) -> str | None:
+def with_own_commits(worktree: Worktree, checkouts: list[Path], admin: Path) -> str | None:
     """A submodule's objects go with the worktree, so its own commits cannot be rescued. `admin` is git's folder."""
-    standing = {inner / ".git": inner.relative_to(worktree.folder) for inner in checkouts(worktree.folder)[1:]}
+    standing = {inner / ".git": inner.relative_to(worktree.folder) for inner in checkouts[1:]}
     for store, name in (standing | dict(_stores(admin / "modules"))).items():
         unpublished = ("rev-list", "--max-count=1", "--ignore-missing", "--all", "--reflog", "--not", "--remotes")
         # What came by a tag or by its id is on no remote branch either, but it is older than the worktree.
