@@ -14,6 +14,7 @@ PARTS = {
     "memory": memory.run,
     "history": history.run,
     "worktrees": worktrees.run,
+    "list": worktrees.listing,
     "overshoot": overshoot.run,
     "estimates": accuracy.estimates,
     "effort": accuracy.effort,

@@ -119,7 +119,10 @@ export const register = (on) => {
   })
 
   on('vcs.isolate', async ($, e, next) => (await ask($, 'isolate', e)).worktree ?? next(e))
-  on('vcs.release', async ($, e, next) => (await ask($, 'release', e)).worktree ?? next(e))
+  on('vcs.release', async ($, e, next) => {
+    const { worktree, failed, refusal } = await ask($, 'release', e)
+    return e.agentId && (failed || refusal) ? { kept: refusal ?? FAILED } : (worktree ?? next(e))
+  })
   on('vcs.status', async ($, e, next) => {
     const { worktree, failed, refusal } = await ask($, 'inspect', e)
     return e.agentId && (failed || refusal) ? { unknown: refusal ?? FAILED } : (worktree ?? next(e))

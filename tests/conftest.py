@@ -1,5 +1,7 @@
 import contextlib
+import functools
 import os
+import subprocess
 
 import pytest
 from hypothesis import settings
@@ -22,6 +24,19 @@ def home(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.setenv("HOME", str(folder))
     return folder
+
+
+@functools.cache
+def _has_reftable():
+    return "--ref-format" in subprocess.run(["git", "init", "-h"], capture_output=True, text=True).stdout
+
+
+@pytest.fixture(params=["files", "reftable"])
+def ref_format(request, home, monkeypatch):
+    """Each repository that the test makes stores its refs in this way."""
+    if request.param == "reftable" and not _has_reftable():
+        pytest.skip("this git has no reftable format, which came in 2.45")
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", request.param)
 
 
 @pytest.fixture

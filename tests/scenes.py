@@ -34,7 +34,9 @@ class Production(Stage):
     bridged = False
 
     def __init__(self, script):
-        super().__init__(script, client=CLIENT)
+        super().__init__(
+            script, client=CLIENT, env={"GIT_DEFAULT_REF_FORMAT": os.environ.get("GIT_DEFAULT_REF_FORMAT", "files")}
+        )
         self.data = self.home / ".local/share/pacer"
 
     def __exit__(self, *error):

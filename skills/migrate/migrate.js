@@ -21,6 +21,9 @@ const CHECK = { type: 'object', required: ['passed', 'evidence'], properties: { 
 // An agent that is refused throws, and one that is stopped or fails gives null.
 const attempt = (task, options) => agent(task, options).catch(() => null)
 
+// A model gave the path, and the name goes into a command.
+const nameOf = ({ worktree }) => worktree.match(/[\\/]worktrees[\\/]([\w-]+)/)?.[1]
+
 async function migrate(file) {
   const change = await attempt(
     `Make this change in ${file} alone, and commit it: ${args}\nOther agents have the other files.
@@ -36,6 +39,7 @@ Read its diff, and run the tests that cover it there. Edit nothing. Other files 
     { label: `verify ${file}`, phase: 'Verify', schema: CHECK },
   )
   const status = !check ? 'unverified' : check.passed ? 'verified' : 'failed verification'
+  log(`Verification of ${nameOf(where)}: ${!check ? 'unverified' : check.passed ? 'passed' : 'failed'}`) // pacer reads this
   return { file, status, ...where, evidence: check?.evidence ?? 'Its verifier was stopped or failed.' }
 }
 
@@ -63,4 +67,5 @@ const gaps = [
   waiting.length && `The budget left no room to change: ${waiting.join(', ')}`,
   ...open.map(({ file, status }) => `${file}: ${status}`),
 ]
-return { gaps: gaps.filter(Boolean), changes }
+const passed = changes.filter(({ status }) => status === 'verified').map(nameOf).filter(Boolean)
+return { gaps: gaps.filter(Boolean), changes, land: passed.length ? `pacer worktree land ${passed.join(' ')}` : undefined }

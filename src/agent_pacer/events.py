@@ -66,6 +66,7 @@ class AgentStarted(Event):
 
 class AgentEnded(Event):
     said: str = ""
+    ending: str = "finished"  # or "stopped" or "failed"
     client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
     alone: bool = False  # the lead has ended with nothing left in the background

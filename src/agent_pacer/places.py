@@ -36,33 +36,36 @@ def data_folder() -> Path:
             os.environ["XDG_DATA_HOME"] = moved
 
 
+def checkout(folder: Path) -> Path | None:
+    """The top of the checkout or worktree that holds `folder`."""
+    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), None)
+
+
 def project_root(folder: str | Path) -> Path:
     """The main checkout that holds `folder`; outside git, the nearest folder with a policy, or `folder`."""
     start = Path(folder).resolve()
-    for candidate in (start, *start.parents):
-        marker = candidate / ".git"
-        if marker.is_file():
-            return _main_checkout(marker)
-        if marker.is_dir():
-            return candidate
+    if top := checkout(start):
+        common = _common_folder(top)
+        return common.parent if common and common.name == ".git" else top
     with_policy = (up for up in (start, *start.parents) if project_policy(up).exists() or local_policy(up).exists())
     return next(with_policy, start)
 
 
 def worktree_homes(project: str | Path) -> list[Path]:
     """Where agents' worktrees can be: in the project and, if it is a bare repository's checkout, in that repository."""
-    marker = Path(project, ".git")
-    common = _common_folder(marker) if marker.is_file() else None
+    common = _common_folder(Path(project))
     return [Path(project), common] if common else [Path(project)]
 
 
-def _main_checkout(git_file: Path) -> Path:
-    common = _common_folder(git_file)
-    return common.parent if common and common.name == ".git" else git_file.parent
+def _common_folder(top: Path) -> Path | None:
+    """The git folder that a linked worktree shares. None for any other checkout, a submodule's too."""
+    if not (top / ".git").is_file():
+        return None
+    from agent_pacer import git
 
-
-def _common_folder(git_file: Path) -> Path | None:
-    """None for a submodule, which is a repository of its own."""
-    git_folder = git_file.parent / os.fsdecode(git_file.read_bytes()).removeprefix("gitdir:").strip()
-    pointer = git_folder / "commondir"
-    return (git_folder / os.fsdecode(pointer.read_bytes()).strip()).resolve() if pointer.exists() else None
+    try:  # it only names folders, so it is safe in a repository that someone else owns
+        named = git.run(top, "-c", "safe.directory=*", "rev-parse", "--git-dir", "--git-common-dir")
+    except git.GitError:  # the repository is gone, or git is
+        return None
+    own, common = ((top / line).resolve() for line in named.split("\n"))
+    return common if common != own else None

@@ -35,6 +35,11 @@ def model(name: str | None) -> str:
     return plain((name or "-").rpartition("claude-")[2].partition("-20")[0].partition("@")[0], 24)
 
 
+def some(names: list[str], most: int) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(plain(name, 120) for name in names[:most]) + more
+
+
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 

@@ -109,6 +109,22 @@ def test_migrate_changes_each_site_in_a_worktree_and_says_where(play):
     assert "charge" in (stage.repo / "billing.py").read_text()
 
 
+def test_migrate_ends_with_the_command_that_lands_what_passed(play):
+    models = {
+        "List every file": answer({"files": ["a.py", "b.py"]}),
+        "Make this change": changer(),
+        "Verify the change to a.py": answer({"passed": False, "evidence": "a test fails"}),
+        "Verify the": PASSED,
+    }
+    result, stage = recipe(play, "/pacer:migrate rename", models)
+    listed = json.loads(stage.pacer("worktree", "list", "--json"))["worktrees"]
+    names = {(one["verification"], one["ending"]): one["name"] for one in listed}
+    assert result["land"] == f"pacer worktree land {names['passed', 'finished']}"
+    assert "failed verification" in stage.try_pacer("worktree", "land", names["failed", "finished"]).stderr
+    stage.pacer(*result["land"].split()[1:])
+    assert (stage.repo / "billing.py").read_text() == "changed\n"
+
+
 def test_migrate_with_no_sites_changes_nothing(play):
     assert recipe(play, "/pacer:migrate rename", {"List every": answer({"files": []})})[0] == {
         "gaps": [],

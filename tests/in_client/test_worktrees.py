@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import sys
 
 import pytest
 
@@ -10,6 +11,8 @@ from agent_pacer.install.doctor import OLDEST_CLIENT
 from agent_pacer.rehearsal.script import Reply, delegate
 from tests.scenes import VERSION, bash, cast, crowd, eventually, newer_clients_only, steps, stubborn, workflow
 from tests.terminal import interactive
+
+pytestmark = pytest.mark.usefixtures("ref_format")
 
 ISOLATED = delegate("w", isolation="worktree")
 MERGE = bash("git merge $(git for-each-ref --format='%(refname)' 'refs/heads/worktree-*')")
@@ -22,7 +25,7 @@ HIDDEN_WORK = [
 
 def project(make, script, policy=None):
     stage = make(script, policy)
-    stage.write(".gitignore", ".env\nout/\nnode_modules/\n*.local\n")
+    stage.write(".gitignore", ".env\nout/\nnode_modules/\n*.local\n*.tsbuildinfo\n")
     stage.commit()
     return stage
 
@@ -65,7 +68,7 @@ def test_work_that_git_status_hides_is_rescued(play, ending, pool):
 
 @pytest.mark.parametrize("pool", [0, 2])
 @pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGTERM])
-def test_the_next_run_tidies_up_after_a_killed_client(play, death, pool):
+def test_a_killed_clients_worktrees_stay_until_gc_and_can_be_restored(play, death, pool):
     calls = [ISOLATED, delegate("idle", isolation="worktree")]
     script = cast(steps(calls), w=steps(HIDDEN_WORK, Reply(delay=60)), idle=steps(Reply(delay=60)))
     stage = project(play, script, f"[worktree]\npool = {pool}")
@@ -75,8 +78,13 @@ def test_the_next_run_tidies_up_after_a_killed_client(play, death, pool):
         client.send_signal(death)
     stage.api.script = steps()
     stage.claude()
-    assert assert_restores(stage)["state"] == "rescued"
-    assert leftovers(stage)[0] == []
+    assert [(one["state"], one["ending"]) for one in listed(stage)] == [("kept", "stopped")] * 2
+    name = next(one["name"] for one in listed(stage) if one["task"] == "w")
+    stage.pacer("worktree", "gc")
+    assert leftovers(stage) == ([], [])
+    stage.pacer("worktree", "restore", name, "--to", "back")
+    assert [(stage.repo / "back" / one).read_text() for one in (".env", "billing.py")] == ["secret\n", "hidden\n"]
+    assert stage.git("show", "HEAD@{1}:draft.txt", cwd=stage.repo / "back") == "draft"
 
 
 @pytest.mark.parametrize("pool", [0, 2])
@@ -84,7 +92,7 @@ def test_sixteen_agents_at_once_leave_nothing(play, pool):
     script = cast(steps(crowd(16, isolation="worktree")), steps(bash("cat billing.py")))
     stage = project(play, script, f"[worktree]\npool = {pool}")
     stage.claude()
-    assert all("def charge" in stage.heard(f"w{index}") for index in range(16))
+    assert all("def charge" in stage.heard(f"w{index}") for index in range(16)), stage.heard()[-3000:]
     assert leftovers(stage) == ([], [])
     assert stage.git("status", "--porcelain") == ""
 
@@ -105,11 +113,13 @@ def test_a_removed_worktrees_space_comes_back_while_the_session_goes_on(play, po
     assert (len(stage.api.of("main")), held) == (3, [])
 
 
-def test_a_merged_worktree_goes_unprompted_when_the_session_ends(play):
+def test_a_merged_worktree_outlives_its_session_and_goes_by_gc(play):
     work = steps([bash("echo new > billing.py"), bash("git commit -am new")])
     stage = project(play, cast(steps(ISOLATED, MERGE), work))
     stage.claude()
     assert (stage.repo / "billing.py").read_text() == "new\n"
+    assert [(one["state"], one["ending"], one["task"]) for one in listed(stage)] == [("kept", "finished", "w")]
+    stage.pacer("worktree", "gc")
     assert leftovers(stage) == ([], [])
 
 
@@ -125,26 +135,6 @@ def test_an_agent_that_waits_on_its_own_command_keeps_its_worktree(play, pool):
     assert (stage.repo / listed(stage)[0]["path"] / "late.txt").exists()
 
 
-def test_a_branch_that_the_lead_was_given_stays_until_the_session_ends(play):
-    work = steps([bash("echo new > billing.py"), bash("git commit -am new"), bash("git branch copy")])
-    stage = project(play, cast(steps(ISOLATED, MERGE), work))
-    stage.claude()
-    assert (stage.repo / "billing.py").read_text() == "new\n"
-    assert listed(stage) == []
-
-
-def test_another_client_leaves_a_kept_worktree_while_its_session_is_open(play):
-    def another_session():
-        stage.api.script = steps()
-        stage.claude()
-        return "thanks" if [one["state"] for one in listed(stage)] == ["kept"] else "it is gone"
-
-    stage = project(play, cast(steps(ISOLATED, MERGE), steps(bash("git commit --allow-empty -m new"))))
-    stage.converse("go", another_session)
-    assert "thanks" in stage.api.requests[-1].news
-    assert listed(stage) == []
-
-
 def test_an_agent_that_is_stopped_in_mid_command_loses_nothing(play):
     def stop(_):
         eventually(lambda: list(stage.repo.glob(".claude/worktrees/*/half.local")), 20)
@@ -153,7 +143,73 @@ def test_an_agent_that_is_stopped_in_mid_command_loses_nothing(play):
     lead = steps(delegate("w", isolation="worktree", run_in_background=True), stop)
     stage = project(play, cast(lead, steps(bash("echo x > half.local; sleep 20"))))
     stage.claude("go", "--allowedTools=TaskStop")
-    assert [one["rescued_files"] for one in listed(stage)] == [1]
+    (left,) = listed(stage)
+    stage.pacer("worktree", "restore", left["name"], "--to", "back")
+    assert (stage.repo / "back/half.local").read_text() == "x\n"
+
+
+def test_an_interruption_in_mid_command_loses_nothing(play):
+    stage = project(play, cast(steps(ISOLATED), steps(bash("echo x > half.local; sleep 60"))))
+    stage.env["CLAUDE_CODE_DISABLE_BACKGROUND_TASKS"] = "1"
+    stage.settings(permissions={"allow": ["Bash", "Agent"]})
+    with interactive(stage) as terminal:
+        terminal.say("go")
+        eventually(lambda: list((stage.repo if stage.bridged else stage.data).rglob("half.local")))
+        terminal.press("\x1b")
+        terminal.expect("Interrupted")
+        terminal.say("what happened?")
+        terminal.expect("closing words")
+    (left,) = listed(stage)
+    stage.pacer("worktree", "restore", left["name"], "--to", "back")
+    assert ((stage.repo / "back/half.local").read_text(), left["ending"]) == ("x\n", "stopped")
+
+
+def test_a_log_that_a_command_is_still_writing_is_not_cut_off(play):
+    writing = "(echo one; sleep 4; echo two) > run.local 2>&1 & sleep 0.2"
+    stage = project(play, cast(steps(ISOLATED), steps(bash(writing))))
+    stage.claude()
+    (kept,) = listed(stage)
+    assert "may still be writing" in stage.heard()
+    assert (stage.repo / kept["path"] / "run.local").read_text().startswith("one")
+
+
+@pytest.mark.parametrize("pool", [0, 1])
+def test_agents_that_only_build_are_not_spoken_of(play, pool):
+    building = bash("mkdir dist && echo x > dist/a.local && echo x > a.tsbuildinfo")
+    stage = project(play, cast(steps(crowd(4, isolation="worktree")), steps(building)), f"[worktree]\npool = {pool}")
+    run = stage.claude()
+    assert ("left work" in stage.heard() + run.shown, leftovers(stage)) == (False, ([], []))
+    assert stage.pacer("worktree", "list", "--all").count("build output") == 4
+
+
+def test_the_lead_hears_once_of_a_batch_and_can_land_it(play):
+    def land(request):
+        return bash(f"{sys.executable} -m agent_pacer {re.search('`pacer (worktree land .*?)`', request.news)[1]}")
+
+    editing = steps(lambda request: bash(f"echo new > {request.role}.py"))
+    stage = project(play, cast(steps(crowd(3, isolation="worktree"), land), editing))
+    stage.claude()
+    assert (stage.heard().count("left work"), stage.heard().count("has 1 uncommitted file")) == (1, 3)
+    assert (stage.git("ls-files", "w?.py").split(), leftovers(stage)) == (["w0.py", "w1.py", "w2.py"], ([], []))
+
+
+@pytest.mark.parametrize(("last", "ending"), [(stubborn(), "stopped"), (lambda _: Reply(error=400), "failed")])
+def test_unfinished_work_is_marked_and_does_not_land(play, last, ending):
+    agent = lambda request: last(request) if request.step else Reply([bash("echo new > new.py")])  # noqa: E731
+    stage = project(play, cast(steps(ISOLATED), agent), '[agent."*"]\ntokens = "4k"')
+    stage.claude()
+    (kept,) = listed(stage)
+    assert kept["ending"] == ending or (kept["ending"], stage.bridged) == ("stopped", False)  # StopFailure can be late
+    assert "--force" in stage.try_pacer("worktree", "land", kept["name"]).stderr
+
+
+def test_the_pool_leaves_no_spare_in_another_repository(play):
+    stage = project(play, cast(steps(bash("cd other"), ISOLATED), steps(bash("pwd"))), "[worktree]\npool = 1")
+    stage.git("clone", ".", "other")
+    stage.claude("go", "--add-dir", "other")
+    stage.await_background()
+    assert "other/.claude/worktrees" in stage.heard("w")
+    assert len(stage.git("worktree", "list", cwd=stage.repo / "other").splitlines()) == 1
 
 
 def test_after_an_interruption_the_next_prompt_tells_of_the_rescue(play):
@@ -175,7 +231,7 @@ def test_the_lead_is_told_of_commits_on_a_branch_that_the_agent_left(play):
     work = steps([bash("git commit --allow-empty -m new"), bash("git checkout -b other main")])
     stage = project(play, cast(steps(ISOLATED), work))
     stage.claude()
-    assert "Its commits are on branch worktree-agent-" in stage.heard()
+    assert "has commits on branch worktree-agent-" in stage.heard()
 
 
 @newer_clients_only("a way to keep a worktree for a nested agent")
@@ -210,9 +266,10 @@ def test_a_checkout_of_a_bare_repository_finds_and_tidies_its_agents_work(play, 
     stage.git("worktree", "add", str(home / "main"), "main", cwd=home / name)
     stage.repo = home / "main"
     stage.claude()
-    branches, (rescued,) = leftovers(stage)
-    assert (branches, rescued["state"], (stage.home / "ran").exists()) == ([], "rescued", False)
-    stage.pacer("worktree", "restore", rescued["name"], "--to", "../back")
+    (kept,) = listed(stage)
+    stage.pacer("worktree", "gc")
+    assert (leftovers(stage), (stage.home / "ran").exists()) == (([], []), False)
+    stage.pacer("worktree", "restore", kept["name"], "--to", "../back")
     assert (home / "back/mine.local").exists()
     stage.pacer("worktree", "allow")
     stage.claude()

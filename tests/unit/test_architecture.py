@@ -8,6 +8,7 @@ import agent_pacer
 PACKAGE = Path(agent_pacer.__file__).parent
 LAYERS = [
     {"record", "errors", "codec", "wording", "atomic", "usage", "events", "clock", "shared", "__version__"},
+    {"git"},
     {"policy.rules", "effort.levels"},
     {"budget", "effort", "prices"},
     {"client"},

@@ -52,8 +52,8 @@ def test_a_stored_session_is_reported_as_it_was_and_still_counts(stored, home):
 @pytest.mark.parametrize("stored", RELEASED, ids=lambda path: path.name)
 def test_stored_work_is_restored(stored, bare):
     stage, record = bare(), (stored / "worktree.json").read_text()
-    name, shelf = json.loads(record)["name"], records.Shelf(stage.data, stage.repo)
-    stage.write(shelf.folder / name / "record.json", record.replace('"/project', f'"{stage.repo}'))
-    stage.write(shelf.folder / name / "files/notes.local", "notes")
+    name, store = json.loads(record)["name"], records.WorktreeStore(stage.data, stage.repo)
+    stage.write(store.folder / name / "record.json", record.replace('"/project', f'"{stage.repo}'))
+    stage.write(store.folder / name / "files/notes.local", "notes")
     stage.pacer("worktree", "restore", name, "--to", "back")
     assert (stage.repo / "back/notes.local").read_text() == "notes"

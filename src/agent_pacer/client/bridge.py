@@ -7,6 +7,7 @@ from agent_pacer.record import Json
 
 # `prompt.submit`'s origins. An unclassified prompt is judged by its text, and any other is a machine's.
 _AUTHORS = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person") | {"scheduled-trigger": "schedule"}
+_ENDINGS = {"aborted": "stopped", "error": "failed", "refusal": "failed"}
 
 
 def parse(question: Json) -> events.Event | None:
@@ -69,7 +70,8 @@ def _own(question: Json, e: Json) -> events.Event | None:
                 announced=True,
             )
         case "complete":
-            return events.AgentEnded(**base, said=text(e, "answer"), unsent=question.get("unsent"))
+            ending = _ENDINGS.get(text(e, "reason"), "finished")
+            return events.AgentEnded(**base, said=text(e, "answer"), ending=ending, unsent=question.get("unsent"))
         case "state":
             return events.Waiting(**base, began=e["status"] == "waiting") if e["status"] != "idle" else None
         case "compact":

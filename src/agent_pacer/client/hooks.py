@@ -96,6 +96,8 @@ def _batch(payload: Json, base: Json) -> events.BatchFinished:
 def _ended(payload: Json, base: Json) -> events.AgentEnded:
     event = events.AgentEnded(**base, sent_back=payload.get("stop_hook_active") is True)
     event.client_waits = payload["hook_event_name"] == "SubagentStop"
+    if payload["hook_event_name"] == "StopFailure":
+        event.ending = "failed"
     if payload["hook_event_name"] == "Stop":
         event.schedules = tuple(text(cron, "prompt") for cron in tables(payload, "session_crons"))
         event.alone = payload.get("background_tasks") == []

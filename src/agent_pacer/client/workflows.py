@@ -4,6 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Literal
 
 from agent_pacer.client import command_line, definitions, settings
 from agent_pacer.record import Json
@@ -41,6 +42,14 @@ def agents_at_once() -> int:
 def log_of(lead_transcript: str, run: str) -> list[str]:
     lines = settings.read(Path(lead_transcript.removesuffix(".jsonl"), "workflows", f"{run}.json")).get("logs")
     return [str(line) for line in lines] if isinstance(lines, list) else []
+
+
+def verification(lead_transcript: str, run: str, worktree: str) -> Literal["passed", "failed", "unverified"] | None:
+    """What a script such as /pacer:migrate's has logged of one worktree."""
+    logged = log_of(lead_transcript, run)
+    return next(
+        (one for one in ("failed", "passed", "unverified") if f"Verification of {worktree}: {one}" in logged), None
+    )
 
 
 def _script(call: Json, cwd: str, project: str) -> str | None:

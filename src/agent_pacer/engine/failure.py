@@ -24,7 +24,7 @@ def answer(error: Exception, event: events.Event, memo: Memo | None) -> events.A
     problem = describe(error, memo.data_folder if memo else None)
     if isinstance(event, events.BatchFinished) and event.writes and (path := layout.agent_worktree(event.cwd)):
         result.chores.append(events.Chore(name="save", arguments={"path": path}))  # which needs no ledger
-    if isinstance(event, events.WorktreeInspected | events.WorktreeWanted):
+    if isinstance(event, events.WorktreeInspected | events.WorktreeReleased | events.WorktreeWanted):
         tell_of_chore(result, event, problem)
     elif _limited(event, memo) and _leads_to_spending(event):
         result.refusal = f"{TAG} Stopped, because a limit is in force and pacer cannot keep count. {problem} {WAY_OUT}"
@@ -43,6 +43,8 @@ def tell_of_chore(result: events.Answer, event: events.Event, problem: str) -> N
     result.messages.append(problem)
     if isinstance(event, events.WorktreeInspected):
         result.worktree = {"unknown": problem}  # which makes the client keep it
+    elif isinstance(event, events.WorktreeReleased):
+        result.worktree = {"kept": problem}
     elif isinstance(event, events.WorktreeWanted) and not event.may_decline:
         result.refusal = problem
 

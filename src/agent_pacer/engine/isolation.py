@@ -40,7 +40,10 @@ def agent_started(scene: Scene, cwd: str) -> None:
         agents.stop(scene, "worktree", f"pacer, as {_NO_WORKTREE}", f"{scene.who} was not resumed: {_NO_WORKTREE}.")
     elif path:
         agent.worktree = path
-        _later(scene.visit, "adopt", path=path, agent=agent.id, session=agent.session, policy=scene.rules.worktree)
+        tenant = {"agent": agent.id, "session": agent.session, "client": layout.client_pid(), "task": agent.description}
+        tenant["parents_folder"] = os.environ.get("CLAUDE_PROJECT_DIR") or scene.visit.memo.project
+        watching = layout.attended() and not _client_waits(scene)
+        _later(scene.visit, "adopt", path=path, tenant=tenant, policy=scene.rules.worktree, watching=watching)
 
 
 def agent_resuming(scene: Scene, target: Agent) -> None:
@@ -49,17 +52,34 @@ def agent_resuming(scene: Scene, target: Agent) -> None:
 
 
 def agent_wrote(scene: Scene) -> None:
-    if not (scene.bridged and scene.visit.memo.client_asks_before_removing):
-        _later(scene.visit, "save", path=scene.agent.worktree)
+    if not _client_waits(scene):
+        _later(scene.visit, "save", path=scene.agent.worktree, task=scene.agent.description)
+
+
+def agent_ended(scene: Scene, event: events.AgentEnded) -> None:
+    agent = scene.agent
+    if not scene.bridged and event.client_waits:
+        agent_wrote(scene)
+    ending = "stopped" if agent.stopped_by or agent.wound_down_by else event.ending
+    _later(scene.visit, "note_end", path=agent.worktree, agent=agent.id, ending=ending, task=agent.description)
+
+
+def _client_waits(scene: Scene) -> bool:
+    """For pacer's answer, before it removes a worktree."""
+    return scene.bridged and scene.visit.memo.client_asks_before_removing
 
 
 def report(scene: Scene, isolated: list[Agent]) -> None:
     """Tells the lead and the person where each agent's work is."""
     taken = {agent.worktree for agent in scene.ledger.running_in_client(scene.session.client)}
+    ended = []
     for agent in sorted(isolated, key=lambda agent: agent.serial):  # a parent first, as its agents share its worktree
         if agent.worktree not in taken:
             taken.add(agent.worktree)
-            _later(scene.visit, "conclude", path=agent.worktree, who=scene.about(agent).who)
+            who = scene.about(agent).who
+            ended.append({"path": agent.worktree, "who": who, "task": agent.description, "run": agent.run})
+    if ended:
+        _later(scene.visit, "conclude", ended=ended, transcript=scene.session.transcript)
 
 
 def keep_pool(scene: Scene) -> None:
@@ -79,7 +99,7 @@ def tidy(visit: Visit) -> None:
 
     leaving = isinstance(visit.event, events.SessionEnded) and not visit.event.client_lives
     after = visit.session.client if leaving else 0
-    background.start(visit.memo.data_folder, visit.memo.project, after=after, collecting=True)
+    background.start("tidy", visit.memo.data_folder, visit.memo.project, after)
 
 
 def _later(visit: Visit, name: str, **arguments: object) -> None:

@@ -58,8 +58,8 @@ def _ended(scene: Scene, event: events.AgentEnded) -> None:
         agent.seen = scene.now  # so that its next end waits for a newer response
         if event.sent_back and (limit := admission.stopping_limit(scene)):
             admission.stop(scene, limit)
-    if agent.worktree and not scene.bridged and event.client_waits:
-        isolation.agent_wrote(scene)
+    if agent.worktree:
+        isolation.agent_ended(scene, event)
     if agent.id != events.MAIN:
         return
     if event.schedules:  # each firing will have the directives of the turn that set it up

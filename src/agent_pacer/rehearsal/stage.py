@@ -54,7 +54,9 @@ class Run:
 class Stage:
     """Nothing of the user's reaches the client: it gets an empty environment and a made-up key."""
 
-    def __init__(self, script: Script = lambda _: Reply(), *, client: Path | None = None) -> None:
+    def __init__(
+        self, script: Script = lambda _: Reply(), *, client: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> None:
         self.client = client or bundled_client()
         self.api = ScriptedApi(script)
         self.root = Path(tempfile.mkdtemp(prefix="pacer-")).resolve()
@@ -69,6 +71,7 @@ class Stage:
             "ANTHROPIC_BASE_URL": self.api.url,
             "ANTHROPIC_API_KEY": "made-up-key-for-the-scripted-api",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            **(env or {}),
         }
         temporary.mkdir()
         self.write(self.home / ".gitconfig", "[user]\nname = pacer\nemail = pacer@example.invalid\n")

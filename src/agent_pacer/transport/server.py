@@ -36,7 +36,7 @@ class Server:
         if isinstance(event, events.AgentEnded):
             self._drop_held(event.agent)
         self._answer(question["id"], event)
-        if isinstance(event, events.WorktreeWanted):  # git's library loads while the client makes the worktree
+        if isinstance(event, events.WorktreeWanted):  # the code for worktrees loads while the client makes the worktree
             threading.Thread(target=importlib.import_module, args=("agent_pacer.engine.chores",), daemon=True).start()
         if isinstance(event, events.Responded | events.AgentEnded | events.Tick):  # each can make room
             for id_, request in list(self._held.items()):

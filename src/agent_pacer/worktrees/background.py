@@ -1,11 +1,10 @@
-"""Starting the process that tidies and refills, which nothing waits for. Importing this imports no git."""
+"""Starting the processes that tidy, refill and watch, which nothing waits for."""
 
 import json
 import os
 import subprocess
 import sys
-
-from agent_pacer.record import Json
+from typing import Literal
 
 # It forks, because at exit the client ends every descendant of the bridge's process.
 # It sleeps, so that the agent that caused it gets going first.
@@ -15,19 +14,17 @@ if os.name == "posix":
     if os.fork():
         os._exit(0)
     os.nice(10)
-time.sleep(1)
 import json
-sys.path[:], arguments = json.loads(sys.argv[1])
+sys.path[:], task, delay, arguments = json.loads(sys.argv[1])
+time.sleep(delay)
 from agent_pacer.worktrees.tidying import in_background
-in_background(*arguments)
+in_background[task](*arguments)
 """
 
 
-def start(
-    data_folder: str, project: str, *, policy: Json | None = None, after: int = 0, collecting: bool = False
-) -> None:
+def start(task: Literal["tidy", "refill", "free", "watch"], data_folder: str, *arguments: object) -> None:
     path = [entry for entry in sys.path if os.path.isabs(entry)]
-    given = json.dumps([path, [data_folder, project, policy, after, collecting]])
+    given = json.dumps([path, task, 0 if task == "watch" else 1, [data_folder, *arguments]])
     nowhere = subprocess.DEVNULL
     process = subprocess.Popen(
         [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, given],

@@ -5,70 +5,71 @@ import os
 import subprocess
 import tempfile
 
-from agent_pacer import atomic, places, wording
+from agent_pacer import atomic, git, places, wording
 from agent_pacer.record import Json
-from agent_pacer.worktrees import findings, repository
-from agent_pacer.worktrees.records import Shelf, Worktree
+from agent_pacer.worktrees import files
+from agent_pacer.worktrees.records import Worktree, WorktreeStore
 
 _TIMEOUT_SECONDS = 20 * 60
 _KINDS = ("setup", "teardown")
 
 
-def needing_approval(shelf: Shelf, policy: Json) -> dict[str, list[str]]:
+def needing_approval(store: WorktreeStore, policy: Json) -> dict[str, list[str]]:
     """`policy` holds [layer, command] pairs. A local policy that is committed is the repository's too."""
-    layers = _repositorys_layers(shelf, policy)
+    layers = _repositorys_layers(store, policy)
     return {kind: [command for layer, command in policy[kind] if layer in layers] for kind in _KINDS}
 
 
-def allow(shelf: Shelf, commands: dict[str, list[str]]) -> None:
-    with shelf.lock():
-        atomic.write(shelf.folder / "allowed.json", json.dumps(commands).encode(), mode=0o600)
+def allow(store: WorktreeStore, commands: dict[str, list[str]]) -> None:
+    with store.lock():
+        atomic.write(store.folder / "allowed.json", json.dumps(commands).encode(), mode=0o600)
 
 
-def runnable(shelf: Shelf, policy: Json) -> tuple[dict[str, list[str]], list[str]]:
+def runnable(store: WorktreeStore, policy: Json) -> tuple[dict[str, list[str]], list[str]]:
     """The commands that may run, and what to say of those that may not."""
-    asked, approval = needing_approval(shelf, policy), shelf.folder / "allowed.json"
+    asked, approval = needing_approval(store, policy), store.folder / "allowed.json"
     approved = not any(asked.values()) or (approval.exists() and approval.read_text() == json.dumps(asked))
-    barred = () if approved else _repositorys_layers(shelf, policy)
+    barred = () if approved else _repositorys_layers(store, policy)
     commands = {kind: [command for layer, command in policy[kind] if layer not in barred] for kind in _KINDS}
     complaint = "The project's worktree commands were not run: they wait for a person to run `pacer worktree allow`."
     return commands, [] if approved else [complaint]
 
 
-def set_up(shelf: Shelf, worktree: Worktree, commands: dict[str, list[str]]) -> None:
+def set_up(store: WorktreeStore, worktree: Worktree, commands: dict[str, list[str]]) -> None:
     worktree.teardown = commands["teardown"]
-    shelf.save(worktree)  # so that it is torn down even if this process dies now
+    store.save(worktree)  # so that it is torn down even if this process dies now
     for command in commands["setup"]:
-        if fault := _run(shelf, worktree, command):
+        if fault := _run(store, worktree, command):
             worktree.problems.append(f"Setup of worktree {worktree.name} failed: {fault}")
             break
     if commands["setup"]:
-        worktree.left_by_setup = repository.names(worktree.folder, "status", "--porcelain", "--untracked-files=all")
-    worktree.ready_ns = findings.stamp(worktree.folder)
+        worktree.left_by_setup = git.names(worktree.folder, "status", "--porcelain", "--untracked-files=all")
+    worktree.ready_ns = files.stamp(worktree.folder)
 
 
-def tear_down(shelf: Shelf, worktree: Worktree) -> list[str]:
+def tear_down(store: WorktreeStore, worktree: Worktree) -> list[str]:
     """Runs each command at most once, and returns the failures."""
     commands, worktree.teardown = worktree.teardown, []
-    shelf.save(worktree)
-    faults = [fault for command in commands if (fault := _run(shelf, worktree, command))]
+    if commands:
+        store.save(worktree)
+    faults = [fault for command in commands if (fault := _run(store, worktree, command))]
     return [f"Teardown of worktree {worktree.name} failed: {fault}" for fault in faults]
 
 
-def _repositorys_layers(shelf: Shelf, policy: Json) -> tuple[str, ...]:
-    root = shelf.repository.root
+def _repositorys_layers(store: WorktreeStore, policy: Json) -> tuple[str, ...]:
+    root = store.root
     has_local = any(layer == "local" for kind in _KINDS for layer, _ in policy[kind])
     local = places.local_policy(root)
     linked = local.resolve() != local and local.resolve().is_relative_to(root)
     elsewhere = not local.exists()  # in a bare repository's checkout, where it may be committed
     committed = has_local and (
-        linked or elsewhere or repository.attempt(root, "ls-files", "--", f":(icase){local.relative_to(root)}")
+        linked or elsewhere or git.run(root, "ls-files", "--", f":(icase){local.relative_to(root)}")
     )
     return ("project", "local") if committed else ("project",)
 
 
-def _run(shelf: Shelf, worktree: Worktree, command: str) -> str | None:
-    root = shelf.repository.root
+def _run(store: WorktreeStore, worktree: Worktree, command: str) -> str | None:
+    root = store.root
     variables = {"PACER_WORKTREE_NAME": worktree.name, "PACER_WORKTREE_PATH": worktree.path, "PACER_PROJECT": str(root)}
     shown = wording.plain(command, 120)
     with tempfile.TemporaryFile() as output:  # not a pipe, which a server that it starts would hold open

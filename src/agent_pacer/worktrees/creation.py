@@ -1,15 +1,17 @@
 """Making a worktree with the same files, at the same commit, as the client would."""
 
+import contextlib
 import hashlib
 import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent_pacer import git, places
 from agent_pacer.client import settings
 from agent_pacer.errors import PacerError
-from agent_pacer.worktrees import repository, rescue
-from agent_pacer.worktrees.records import Shelf
+from agent_pacer.worktrees import rescue
+from agent_pacer.worktrees.records import WorktreeStore
 
 _FETCH_EVERY_SECONDS = 86_400
 _FETCH_SECONDS = 5
@@ -34,16 +36,16 @@ class Recipe:
         return hashlib.sha256(repr((commit, self.sparse, self.links, files, self.commands)).encode()).hexdigest()
 
 
-def recipe(shelf: Shelf, folder: Path, commands: dict[str, list[str]]) -> Recipe:
+def recipe(store: WorktreeStore, folder: Path, commands: dict[str, list[str]]) -> Recipe:
     """`folder` is where the agent's parent works."""
-    root, scopes = shelf.repository.root, settings.scopes(shelf.repository.root)
+    root, scopes = store.root, settings.scopes(store.root)
     if not (root / ".git").exists():
         raise Irreproducible(f"{root} is not a git repository")
-    if repository.attempt(root, "config", "--local", "--includes", "--get-regexp", r"^filter\."):
+    if git.attempt(root, "config", "--local", "--includes", "--get-regexp", r"^filter\."):
         raise Irreproducible("the repository has filter drivers of its own")
-    checkout = next((up for up in (folder, *folder.parents) if (up / ".git").exists()), root)
+    checkout = places.checkout(folder) or root
     fresh = settings.value(scopes, "worktree", "baseRef") != "head"
-    commit = (fresh and _mainline(shelf)) or repository.commit(root if fresh else checkout, "HEAD")
+    commit = (fresh and _mainline(store)) or git.commit(root if fresh else checkout, "HEAD")
     if not commit:
         raise Irreproducible("the repository has no commit yet")
     sparse, links = (_paths(scopes, key) for key in ("sparsePaths", "symlinkDirectories"))
@@ -51,21 +53,21 @@ def recipe(shelf: Shelf, folder: Path, commands: dict[str, list[str]]) -> Recipe
 
 
 def create(
-    shelf: Shelf, folder: Path, made_from: Recipe, *, lock: str | None = None, branch: str | None = None
+    store: WorktreeStore, folder: Path, made_from: Recipe, *, lock: str | None = None, branch: str | None = None
 ) -> None:
-    root = shelf.repository.root
-    if any(path.is_symlink() for path in (root / ".claude", shelf.repository.worktrees)):
+    root = store.root
+    if any(path.is_symlink() for path in (root / ".claude", store.repository.worktrees)):
         raise Irreproducible(".claude/worktrees is reached through a link")
     options = (
         *(("--no-track", "-b", branch) if branch else ("--detach",)),
         *(("--lock", "--reason", lock) if lock else ()),
     )
-    with shelf.lock():  # git's list of worktrees does not bear concurrent changes
-        _keep_out_of_status(shelf)
-        repository.run(root, "worktree", "add", "--no-checkout", *options, "--", folder, made_from.commit)
+    with store.lock():  # git's list of worktrees does not bear concurrent changes
+        _keep_out_of_status(store)
+        git.run(root, "worktree", "add", "--no-checkout", *options, "--", folder, made_from.commit)
         if made_from.sparse:
-            repository.run(folder, "sparse-checkout", "set", "--cone", "--", *made_from.sparse)
-    repository.run(folder, "reset", "--hard", "--quiet", "--no-recurse-submodules")
+            git.run(folder, "sparse-checkout", "set", "--cone", "--", *made_from.sparse)
+    git.run(folder, "reset", "--hard", "--quiet", "--no-recurse-submodules")
     for name in made_from.links:
         link = folder / name
         if (
@@ -87,29 +89,30 @@ def _paths(scopes: dict[str, dict[str, object]], key: str) -> list[str]:
     return [name for name in dict.fromkeys(names) if not Path(name).is_absolute() and ".." not in Path(name).parts]
 
 
-def _mainline(shelf: Shelf) -> str | None:
-    root = shelf.repository.root
-    if "origin" not in repository.run(root, "remote").split():
+def _mainline(store: WorktreeStore) -> str | None:
+    root = store.root
+    if "origin" not in git.run(root, "remote").split():
         return None
     named = (
-        repository.attempt(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"),
+        git.attempt(root, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"),
         "origin/main",
         "origin/master",
     )
-    cached = next((name for name in named if name and repository.commit(root, f"refs/remotes/{name}")), None)
-    branch, fetched = (cached or "origin/main").removeprefix("origin/"), shelf.repository.common / "FETCH_HEAD"
-    with shelf.lock("fetching"):
+    cached = next((name for name in named if name and git.commit(root, f"refs/remotes/{name}")), None)
+    branch, fetched = (cached or "origin/main").removeprefix("origin/"), git.paths(root, "FETCH_HEAD")[0]
+    with store.lock("fetching"):
         if not fetched.exists() or time.time() - fetched.stat().st_mtime > _FETCH_EVERY_SECONDS:
-            repository.attempt(root, "fetch", "--no-recurse-submodules", "--", "origin", branch, timeout=_FETCH_SECONDS)
-    return repository.commit(root, f"refs/remotes/origin/{branch}")
+            with contextlib.suppress(git.GitError):  # the client too makes do with what it has
+                git.run(root, "fetch", "--no-recurse-submodules", "--", "origin", branch, timeout=_FETCH_SECONDS)
+    return git.commit(root, f"refs/remotes/origin/{branch}")
 
 
 def _included(root: Path) -> list[str]:
     """The ignored files that `.worktreeinclude` names."""
     if not (root / ".worktreeinclude").is_file():
         return []
-    named = repository.names(root, "ls-files", "--others", "--ignored", "--exclude-from=.worktreeinclude")
-    ignored = set(repository.names(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"))
+    named = git.names(root, "ls-files", "--others", "--ignored", "--exclude-from=.worktreeinclude")
+    ignored = set(git.names(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory"))
     return [
         name
         for name in named
@@ -119,9 +122,9 @@ def _included(root: Path) -> list[str]:
     ]
 
 
-def _keep_out_of_status(shelf: Shelf) -> None:
-    if not repository.attempt(shelf.repository.root, "check-ignore", ".claude/worktrees/"):
-        exclude = shelf.repository.common / "info" / "exclude"
+def _keep_out_of_status(store: WorktreeStore) -> None:
+    if not git.attempt(store.root, "check-ignore", ".claude/worktrees/"):
+        (exclude,) = git.paths(store.root, "info/exclude")
         exclude.parent.mkdir(exist_ok=True)
         with exclude.open("a") as file:
             file.write("\n**/.claude/worktrees/\n")

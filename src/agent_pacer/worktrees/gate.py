@@ -1,127 +1,119 @@
 """The one gate. Every worktree and every branch that pacer removes passes through here."""
 
-import time
 from functools import cached_property
 from pathlib import Path
 
-import psutil
-
-from agent_pacer import places, wording
+from agent_pacer import git
 from agent_pacer.client import layout
-from agent_pacer.worktrees import commands, findings, merging, repository, rescue, trash
-from agent_pacer.worktrees.records import GONE, Shelf, Worktree, is_running
-from agent_pacer.worktrees.repository import Registration
-
-SPARE_LOCK = "pacer"
-_OWN_HOOK = "from agent_pacer.transport.start import"
-_SETTLING_SECONDS = 300  # the client makes a worktree, and only then locks it
-_TOO_NEW = "it is new, and a client is running here"
+from agent_pacer.worktrees import commands, commits, occasions, rescue
+from agent_pacer.worktrees.occasions import DROPPED, RELEASED, Candidate, Check, Occasion
+from agent_pacer.worktrees.processes import Processes
+from agent_pacer.worktrees.records import Worktree, WorktreeStore
+from agent_pacer.worktrees.trash import Trash
 
 
 class Gate:
-    def __init__(self, shelf: Shelf, *, dry_run: bool = False) -> None:
-        self._shelf, self._root, self._dry_run = shelf, shelf.repository.root, dry_run
+    """Each method returns why the thing stays, or None once it is gone. The caller holds the worktree's lock."""
+
+    def __init__(self, store: WorktreeStore, *, dry_run: bool = False) -> None:
+        self._store, self._dry_run = store, dry_run
+        self._processes = Processes()
         self.complaints: list[str] = []
-        self.has_left_trash = False
-
-    def remove(self, worktree: Worktree, *, released: bool = False) -> str | None:
-        """Returns why it stays, or None once it is gone. `released` means that its agent is done. Hold its lock."""
-        registration = self._shelf.repository.registration(worktree.folder)
-        if reason := self._not_ours(worktree, registration) or (not released and self._in_use(worktree, registration)):
-            return reason
-        if reason := self._holds_work(worktree, registration):
-            return reason
-        if self._dry_run:
-            return None
-        self.complaints += commands.tear_down(self._shelf, worktree)
-        if worktree.folder.exists():
-            trash.put(self._shelf.repository, worktree.folder)
-            self.has_left_trash = True
-        if registration:
-            with self._shelf.lock():
-                repository.run(self._root, "worktree", "remove", "--force", "--force", "--", registration.path)
-        worktree.state = GONE
-        self._shelf.save(worktree)
-        branch_stays = worktree.branch and self.remove_branch(worktree.branch, worktree.base, known=True)
-        if not (rescue.holds_anything(self._shelf, worktree) or (released and branch_stays)):  # the lead is yet to hear
-            self._shelf.forget(worktree.name)
-        return None
-
-    def remove_branch(self, branch: str, base: str | None = None, *, known: bool = False) -> str | None:
-        """Returns why it stays, or None once it is gone."""
-        folder = str(self._shelf.repository.worktrees / branch.removeprefix("worktree-"))
-        if not branch.startswith("worktree-") or layout.agent_worktree(folder) != folder:
-            return "it is not an agent's"
-        if not (tip := repository.commit(self._root, f"refs/heads/{branch}")):
-            return None
-        if not known and self._may_be_starting(self._shelf.repository.common / "logs" / "refs" / "heads" / branch):
-            return _TOO_NEW
-        if count := merging.unmerged(self._root, tip, base=base, branch=branch):
-            return f"it has {wording.counted(count, 'unmerged commit')}"
-        with self._shelf.lock():
-            deleted = (
-                self._dry_run or repository.attempt(self._root, "branch", "--delete", "--force", branch) is not None
-            )
-        return None if deleted else "it is checked out"
-
-    def is_worked_in(self, worktree: Worktree) -> bool:
-        return any(folder.is_relative_to(worktree.folder) for _, folder in self._processes)
-
-    def _not_ours(self, worktree: Worktree, registration: Registration | None) -> str | None:
-        if layout.agent_worktree(worktree.path) != worktree.path or worktree.folder.is_symlink():
-            return "it is not an agent's"
-        if places.project_root(worktree.folder.parents[2]) != self._root:
-            return "this repository was moved or copied away from it; see `git worktree repair`"
-        if registration is None and worktree.folder.exists():
-            return "git does not know it"
-        if registration and registration.lock not in (None, SPARE_LOCK) and registration.client is None:
-            return "someone has locked it"
-        return None
-
-    def _in_use(self, worktree: Worktree, registration: Registration | None) -> str | None:
-        holder = registration.client if registration else None
-        client_lives = holder and registration and is_running(holder, _changed(registration.admin / "locked"))
-        if worktree.in_use or client_lives:
-            return "its agent may still be running"
-        if not worktree.folder.exists():
-            return None
-        if self.is_worked_in(worktree):
-            return "a process is working in it"
-        unknown = not (holder or worktree.agent or worktree.made_by == "pacer")
-        return _TOO_NEW if unknown and self._may_be_starting(worktree.folder / ".git") else None
-
-    def _holds_work(self, worktree: Worktree, registration: Registration | None) -> str | None:
-        if registration is None or worktree.recipe:  # a spare has had no agent
-            return None
-        if not self._dry_run:
-            rescue.save(self._shelf, worktree)
-        if worktree.folder.exists():
-            if worktree.kept_because:
-                return worktree.kept_because
-            if changed := [name for name in findings.changes(worktree, self._root) if name != rescue.MARKER]:
-                return f"it has {wording.counted(len(changed), 'uncommitted file')}"
-            tip = repository.commit(self._root, registration.head)
-            if tip and (count := merging.unmerged(self._root, tip, base=worktree.base, branch=registration.branch)):
-                return f"it has {wording.counted(count, 'unmerged commit')}"
-        return None
-
-    def _may_be_starting(self, made: Path) -> bool:
-        if time.time() - _changed(made) >= _SETTLING_SECONDS:
-            return False
-        checkouts = [self._root, *(one.path for one in self._shelf.repository.registrations())]
-        return any(
-            "claude" in command and any(map(folder.is_relative_to, checkouts)) for command, folder in self._processes
-        )
+        self.has_removed = False
 
     @cached_property
-    def _processes(self) -> list[tuple[str, Path]]:
-        """The start of each one's command line, and its working folder. An agent's last hook can still be there."""
-        found = ((one.info["cmdline"] or [], one.info["cwd"]) for one in psutil.process_iter(["cmdline", "cwd"]))
-        return [(" ".join(words[:2]), Path(cwd)) for words, cwd in found if cwd and _OWN_HOOK not in " ".join(words)]
+    def trash(self) -> Trash:
+        return Trash(self._store.repository)
 
+    def objection(self, worktree: Worktree, *checks: Check) -> str | None:
+        if not (registration := self._store.repository.registration(worktree.folder)):
+            return "git does not know it"
+        candidate = Candidate(self._store, worktree, registration, self._processes)
+        return next(filter(None, (check(candidate) for check in checks)), None)
 
-def _changed(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except FileNotFoundError:
-        return 0
+    def remove(self, worktree: Worktree, occasion: Occasion) -> str | None:
+        if (reason := self._prepare(worktree, occasion)) or self._dry_run:
+            return reason
+        self._move(worktree, occasion)
+        if worktree.is_rescue_final:
+            self.settle(worktree)
+        else:
+            rescue.discard(self._store, worktree)
+        return None
+
+    def release(self, worktree: Worktree, *, by_client: bool = False) -> str | None:
+        """For one that the client would remove now. `by_client`, it is made ready and the client removes it."""
+        if reason := self._prepare(worktree, RELEASED, rescuing=True):
+            return reason
+        if not by_client:
+            self._move(worktree, RELEASED)
+            self.settle(worktree)
+        return None
+
+    def settle(self, worktree: Worktree) -> None:
+        """For one that is gone, whoever removed it. What was rescued from it stays."""
+        store, copies = self._store, self._store.build_output(worktree.name)
+        self.complaints += commands.tear_down(store, worktree)
+        self._trash_leftovers(worktree, {str(path.relative_to(copies)): path for path in rescue.files_in(copies)})
+        worktree.state, worktree.is_rescue_final, worktree.kept_because = "gone", True, None
+        if rescue.holds_anything(store, worktree):
+            store.save(worktree)
+        else:
+            store.forget(worktree.name)
+
+    def drop(self, worktree: Worktree) -> str | None:
+        if worktree.state != "gone" and (worktree.stands or self._store.repository.registration(worktree.folder)):
+            return self.remove(worktree, DROPPED)
+        self.complaints += commands.tear_down(self._store, worktree)
+        saved = self._store.files(worktree.name)
+        paths = {path.name: path for path in saved.iterdir()} if saved.exists() else {}
+        self.trash.put_parts(worktree, DROPPED.reason, paths=paths, tips=worktree.commits)
+        rescue.discard(self._store, worktree)
+        return None
+
+    def remove_branch(self, branch: str) -> str | None:
+        """For an agent's branch whose worktree is gone."""
+        store = self._store
+        folder = str(store.repository.worktrees / branch.removeprefix("worktree-"))
+        if layout.agent_worktree(folder) != folder or not (logged := commits.logged(store.root, branch)):
+            return "it is not an agent's"
+        last = git.run(store.root, "log", "--walk-reflogs", "-1", "--date=unix", "--format=%gd", f"refs/heads/{branch}")
+        if last and occasions.may_be_starting(store, self._processes, float(last.rpartition("{")[2].rstrip("}"))):
+            return occasions.TOO_NEW
+        if (reason := occasions.count_unmerged(store, logged[:1], None)) or self._dry_run:
+            return reason
+        gone = Worktree(Path(folder).name, folder, "gone", branch=branch, head=logged[0])
+        self.trash.put_parts(
+            gone, "its branch was merged", paths={}, tips=git.tips(store.root, logged), with_branch=True
+        )
+        return None
+
+    def _prepare(self, worktree: Worktree, occasion: Occasion, *, rescuing: bool = False) -> str | None:
+        if (reason := self.objection(worktree, *occasion.checks, *occasion.contents)) or self._dry_run:
+            return reason
+        built = rescue.save(self._store, worktree, mirror=True) if rescuing else []
+        if worktree.teardown and not (rescuing and worktree.kept_because):
+            self.complaints += commands.tear_down(self._store, worktree)
+            if reason := self.objection(worktree, *occasion.contents):
+                return reason
+            built = rescue.save(self._store, worktree) if rescuing else []
+        if rescuing:
+            self._store.save(worktree)
+            if worktree.kept_because:
+                return worktree.kept_because
+            rescue.copy_build_output(self._store, worktree, [])  # the originals go instead
+            self._trash_leftovers(worktree, {name: worktree.folder / name for name in built})
+        return None
+
+    def _move(self, worktree: Worktree, occasion: Occasion) -> None:
+        with self._store.lock():  # git's list of worktrees does not bear concurrent changes
+            if registration := self._store.repository.registration(worktree.folder):
+                self.trash.put(worktree, registration, occasion.reason, for_good=occasion.for_good)
+        self.has_removed = True
+
+    def _trash_leftovers(self, worktree: Worktree, build_output: dict[str, Path]) -> None:
+        if build_output or worktree.amended:
+            reason = "it was build output" if build_output else "its commits were amended"
+            self.trash.put_parts(worktree, reason, paths=build_output, tips=worktree.amended)
+            worktree.amended = []
+            self._store.save(worktree)

@@ -1,72 +1,44 @@
-"""Running git in one repository, with its hooks off and nothing inherited from a caller."""
+"""What git says of a repository and its linked worktrees."""
 
-import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import git
+from agent_pacer import git
 
-from agent_pacer import wording
-from agent_pacer.errors import PacerError
-
-_INHERITED = ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "NAMESPACE", "PREFIX")
-_SAFELY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
-
-
-class GitError(PacerError):
-    pass
-
-
-def run(folder: Path, *arguments: str | Path, timeout: float | None = None) -> str:
-    for name in _INHERITED:  # GitPython can add to the environment, and cannot take from it
-        os.environ.pop(f"GIT_{name}", None)
-    if not folder.is_dir():  # GitPython would run in the current folder instead
-        raise GitError(f"{folder} is gone.")
-    status, output, errors = git.Git(folder).execute(
-        ["git", *_SAFELY, *map(str, arguments)],
-        with_extended_output=True,
-        with_exceptions=False,
-        stdout_as_string=False,
-        kill_after_timeout=timeout if os.name == "posix" else None,
-        env={"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(folder.parent)},
-    )
-    if status:
-        raise GitError(f"`git {arguments[0]}` failed in {folder}: {wording.plain(errors, 300)}")
-    return os.fsdecode(output)
-
-
-def attempt(folder: Path, *arguments: str | Path, timeout: float | None = None) -> str | None:
-    """For questions that git answers with its exit status."""
-    try:
-        return run(folder, *arguments, timeout=timeout)
-    except GitError:
-        return None
-
-
-def names(folder: Path, command: str, *arguments: str) -> list[str]:
-    return [name for name in run(folder, command, "-z", *arguments).split("\0") if name]
-
-
-def commit(folder: Path, revision: str) -> str | None:
-    return attempt(folder, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+_OPERATIONS = {
+    "rebase-merge": "a rebase",
+    "rebase-apply": "a rebase",
+    "BISECT_LOG": "a bisect",
+    "MERGE_HEAD": "a merge",
+    "sequencer": "a cherry-pick or revert",
+}
+_USUAL_DEFAULTS = ("main", "master", "trunk")
 
 
 def is_git_folder(folder: Path) -> bool:
     return (folder / "HEAD").is_file() and (folder / "objects").is_dir()
 
 
+def operation(checkout: Path) -> str | None:
+    """What git is in the middle of there."""
+    for name, path in zip(_OPERATIONS.values(), git.paths(checkout, *_OPERATIONS), strict=True):
+        if path.exists():
+            return name
+    picked = git.run(checkout, "rev-list", "--no-walk", "--ignore-missing", "CHERRY_PICK_HEAD", "REVERT_HEAD", "--")
+    return _OPERATIONS["sequencer"] if picked else None
+
+
 @dataclass
 class Registration:
-    """Git's own record of a linked worktree. It outlives the folder."""
+    """Git's own record of a worktree. It outlives the folder."""
 
+    repository: "Repository"
     path: Path
-    admin: Path
-
-    @property
-    def lock(self) -> str | None:
-        return self._read("locked")
+    head: str | None  # None on a branch with no commit yet
+    branch: str | None
+    lock: str | None
 
     @property
     def client(self) -> int | None:
@@ -74,30 +46,15 @@ class Registration:
         found = re.match(r"claude agent \S+ \(pid (\d+)", self.lock or "")
         return int(found[1]) if found else None
 
-    @property
-    def has_own_config(self) -> bool:
-        return (self.admin / "config.worktree").exists()
-
-    @property
-    def branch(self) -> str | None:
-        head = self._read("HEAD") or ""
-        return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else None
-
-    @property
-    def head(self) -> str:
-        return (self._read("HEAD") or "").removeprefix("ref: ")
-
-    @property
-    def visited(self) -> list[str]:
-        """Every commit that its HEAD has been at, oldest first."""
-        entries = (self._read("logs/HEAD") or "").split("\n")
-        return list(dict.fromkeys(fields[1] for entry in entries if len(fields := entry.split(" ", 2)) > 2))
-
-    def _read(self, name: str) -> str | None:
-        try:
-            return os.fsdecode((self.admin / name).read_bytes()).strip()
-        except FileNotFoundError:
-            return None
+    @cached_property
+    def admin(self) -> Path:
+        """The folder in which git keeps this record."""
+        if (self.path / ".git").exists():
+            return Path(git.run(self.path, "rev-parse", "--absolute-git-dir"))
+        usual = self.repository.common / "worktrees" / self.path.name
+        if not usual.is_dir() or (git.commit(usual, "HEAD"), git.branch(usual)) != (self.head, self.branch):
+            raise git.GitError(f"Git's record of {self.path} cannot be found. See `git worktree repair`.")
+        return usual
 
 
 @dataclass
@@ -114,17 +71,41 @@ class Repository:
 
     @cached_property
     def common(self) -> Path:
-        return self.root / run(self.root, "rev-parse", "--git-common-dir")
+        return (self.root / git.run(self.root, "rev-parse", "--git-common-dir")).resolve()
 
     def registrations(self) -> list[Registration]:
+        try:
+            listed, end = git.run(self.root, "worktree", "list", "--porcelain", "-z"), "\0"
+        except git.GitError:  # git has -z since 2.36
+            listed, end = git.run(self.root, "worktree", "list", "--porcelain"), "\n"
         found = []
-        for pointer in sorted(self.common.glob("worktrees/*/gitdir")):
-            try:
-                target = pointer.parent / os.fsdecode(pointer.read_bytes()).strip()
-            except FileNotFoundError:  # removed meanwhile
-                continue
-            found.append(Registration(Path(os.path.normpath(target)).parent, pointer.parent))
+        for block in filter(None, listed.split(end * 2)):
+            fields = dict(line.partition(" ")[::2] for line in block.split(end))
+            head, branch = fields.get("HEAD", ""), fields.get("branch", "").removeprefix("refs/heads/")
+            path = Path(fields["worktree"])
+            found.append(
+                Registration(self, path, head if head.strip("0") else None, branch or None, fields.get("locked"))
+            )
         return found
 
     def registration(self, path: Path) -> Registration | None:
-        return next((one for one in self.registrations() if one.path.resolve() == path.resolve()), None)
+        resolved = path.resolve()
+        return next((one for one in self.registrations() if one.path in (path, resolved)), None)
+
+    def branches(self, *patterns: str) -> dict[str, str]:
+        """The commit of each matching ref, by its full name."""
+        lines = git.run(self.root, "for-each-ref", "--format=%(refname) %(objectname)", *patterns).splitlines()
+        return dict(line.split(" ") for line in lines)
+
+    @cached_property
+    def default_branch(self) -> str | None:
+        if named := git.attempt(self.root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
+            return named.removeprefix("refs/remotes/origin/")
+        configured = git.attempt(self.root, "config", "init.defaultBranch")
+        candidates = [*filter(None, [configured]), *_USUAL_DEFAULTS]
+        return next((name for name in candidates if self.copies_of(name)), None)
+
+    def copies_of(self, branch: str) -> list[str]:
+        """The commits of a local branch and of its namesake on `origin`."""
+        names = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        return [commit for name, commit in self.branches(*names).items() if name in names]

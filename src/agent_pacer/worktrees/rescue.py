@@ -1,121 +1,111 @@
-"""Saving what only a worktree holds, and bringing it back."""
+"""Saving the work that the client would delete with a worktree. It is kept until a person drops it."""
 
 import os
 import shutil
+import uuid
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from agent_pacer.errors import PacerError
-from agent_pacer.worktrees import findings, repository, submodules
-from agent_pacer.worktrees.records import Shelf, Worktree
+from agent_pacer import git
+from agent_pacer.worktrees import commits, files, records, submodules
+from agent_pacer.worktrees.processes import Processes
+from agent_pacer.worktrees.records import Worktree, WorktreeStore
 
 MAX_BYTES = 100 * 1000 * 1000
 MAX_FILES = 10_000
-MARKER = "PACER-KEPT.txt"
 
 
-def save(shelf: Shelf, worktree: Worktree, *, mirror: bool = False) -> None:
-    """Afterwards `kept_because` says why the worktree itself must stay, if it must. Hold its lock.
+def save(store: WorktreeStore, worktree: Worktree, *, mirror: bool = False) -> list[str]:
+    """Returns its build output. Afterwards `kept_because` says why the worktree must stay, if it must.
 
     With `mirror`, a file that the agent has since deleted is dropped. That is safe only while the client
-    cannot be removing the worktree.
+    cannot be removing the worktree. The caller holds the worktree's lock, and saves its record.
     """
     try:
-        _save_commits(shelf, worktree)
-        if (worktree.folder / ".git").exists():
-            worktree.kept_because = _save_files(shelf, worktree, mirror)
-    except (OSError, repository.GitError) as error:
+        if not (registration := store.repository.registration(worktree.folder)):
+            return []
+        worktree.head = registration.head or worktree.head
+        work, worktree.amended = commits.left_behind(registration, worktree)
+        _pin(store, worktree, list(dict.fromkeys(work + worktree.commits)) if worktree.is_rescue_final else work)
+        if not worktree.stands:
+            return []
+        checkouts = submodules.checkouts(worktree.folder)
+        found = files.invisible(worktree, checkouts, store.root, most=MAX_FILES)
+        unsaved = _save_files(store, worktree, found.work, mirror)
+        worktree.kept_because = unsaved or submodules.unpublished(worktree, checkouts, registration.admin)
+        return found.build_output
+    except (OSError, git.GitError) as error:
         worktree.kept_because = f"its work could not be saved ({error})"
-    shelf.save(worktree)
+        return []
 
 
-def mark(shelf: Shelf, worktree: Worktree) -> None:
-    """Hook scripts cannot hold off the client's cleanup, but anything in `git status` does.
-
-    The marker is a file that git was told to expect and that is not there, so no commit can take it in.
-    """
-    folder = worktree.folder
-    if not (folder / ".git").exists():
-        return
-    at_risk = worktree.kept_because and worktree.head == worktree.base
-    needed = at_risk and set(findings.changes(worktree, shelf.repository.root)) <= {MARKER}
-    marked = repository.names(folder, "ls-files", "--deleted", MARKER)
-    if marked and not needed:  # it would be in the way of a stash or a rebase
-        repository.run(folder, "rm", "--cached", "--quiet", MARKER)
-    elif needed and not marked:
-        (folder / MARKER).touch()
-        repository.run(folder, "add", "--force", "--intent-to-add", MARKER)
-        (folder / MARKER).unlink()
+def copy_build_output(store: WorktreeStore, worktree: Worktree, names: list[str]) -> None:
+    """For when the client will delete it. Past the limits it is let go, as it can be built again."""
+    sizes: dict[str, int] = {}
+    for path, size in (one for name in names for one in files.agents_files(str(worktree.folder / name), worktree)):
+        sizes[os.path.relpath(path, worktree.folder)] = size
+        if len(sizes) > MAX_FILES:
+            break
+    _copy_all(worktree.folder, store.build_output(worktree.name), sizes if _fits(sizes) else (), mirror=True)
 
 
-def saved_files(shelf: Shelf, name: str) -> list[Path]:
-    return [path for path in sorted(shelf.files(name).rglob("*")) if path.is_symlink() or path.is_file()]
+def files_in(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.rglob("*")) if path.is_symlink() or path.is_file()]
 
 
-def holds_anything(shelf: Shelf, worktree: Worktree) -> bool:
-    return bool(worktree.commits or saved_files(shelf, worktree.name))
+def saved_files(store: WorktreeStore, name: str) -> list[Path]:
+    return files_in(store.files(name))
+
+
+def holds_anything(store: WorktreeStore, worktree: Worktree) -> bool:
+    return bool(worktree.commits or saved_files(store, worktree.name))
 
 
 def reference(worktree: Worktree, commit: str) -> str:
     return f"refs/pacer/{worktree.name}/{commit[:12]}"
 
 
-def restore(shelf: Shelf, worktree: Worktree, target: Path) -> str:
-    """Makes `target` a worktree with the work in it, and returns the commit that it is at."""
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise PacerError(f"{target} is not empty. Name a new folder.")
-    root, standing = shelf.repository.root, (worktree.folder / ".git").exists()
-    if standing:
-        save(shelf, worktree)
-    moved = [worktree.head] if standing and worktree.head != worktree.base else []
-    candidates = (*moved, *worktree.commits, worktree.head, worktree.base, "HEAD")
-    start = next(filter(None, (repository.commit(root, one) for one in candidates if one)), "HEAD")
-    with shelf.lock():
-        repository.run(root, "worktree", "add", "--detach", "--", target.absolute(), start)
-    for path in saved_files(shelf, worktree.name):
-        saved = path.relative_to(shelf.files(worktree.name))
-        copy(worktree.folder / saved if os.path.lexists(worktree.folder / saved) else path, target, saved)
-        if saved.match(".git/HEAD"):  # a repository needs this folder, even when it is empty
-            (target / saved.with_name("refs")).mkdir(exist_ok=True)
-    if standing:
-        invisible = findings.invisible_files(worktree, submodules.checkouts(worktree.folder), root)
-        for name in (*findings.changes(worktree, root), *dict(invisible)):
-            if name != MARKER and os.path.lexists(worktree.folder / name):
-                copy(worktree.folder / name, target, Path(name))
-            else:
-                (target / name).unlink(missing_ok=True)
-    return start
-
-
-def lost_commits(shelf: Shelf, worktree: Worktree) -> list[str]:
+def lost_commits(store: WorktreeStore, worktree: Worktree) -> list[str]:
     """Rescued ones that this repository lacks, as a fresh clone of it would."""
-    return [commit for commit in worktree.commits if not repository.commit(shelf.repository.root, commit)]
+    return [commit for commit in worktree.commits if not git.commit(store.root, commit)]
 
 
-def follow_move(shelf: Shelf, others: list[Shelf]) -> None:
+def set_aside(store: WorktreeStore, worktree: Worktree) -> None:
+    """Frees its name for a new worktree. What was rescued under that name stays, under a numbered one."""
+    if not holds_anything(store, worktree):
+        store.forget(worktree.name)
+        return
+    worktree.state, worktree.is_rescue_final = "gone", True
+    store.save(worktree)
+    renamed = replace(worktree, name=records.free_name(worktree.name, store.folder), commits=[])
+    _pin(store, renamed, [one for one in worktree.commits if one not in lost_commits(store, worktree)])
+    (store.folder / worktree.name).rename(store.folder / renamed.name)
+    _pin(store, worktree, [])
+
+
+def discard(store: WorktreeStore, worktree: Worktree) -> None:
+    """For when the trash holds all of it."""
+    _pin(store, worktree, [])
+    store.forget(worktree.name)
+
+
+def follow_move(store: WorktreeStore, others: list[WorktreeStore]) -> None:
     """Takes over what was rescued under a path that is gone, where this repository has its commits."""
-    for old in (other for other in others if not other.repository.root.exists()):
+    for old in (other for other in others if store.repository.exists and not other.root.exists()):
         for worktree in old.all():
-            based_here = worktree.base and repository.commit(shelf.repository.root, worktree.base)
-            if based_here and holds_anything(old, worktree) and not lost_commits(shelf, worktree):
-                worktree.path = str(shelf.repository.worktrees / worktree.name)
-                with shelf.lock(worktree.name):
-                    if shelf.load(worktree.name) is None:
+            start = worktree.base or worktree.head
+            based_here = start and git.commit(store.root, start)
+            if based_here and holds_anything(old, worktree) and not lost_commits(store, worktree):
+                worktree.path = str(store.repository.worktrees / worktree.folder.name)
+                with store.lock(worktree.name):
+                    if store.load(worktree.name) is None:
                         old.save(worktree)
-                        (old.folder / worktree.name).rename(shelf.folder / worktree.name)
+                        (old.folder / worktree.name).rename(store.folder / worktree.name)
 
 
-def drop(shelf: Shelf, worktree: Worktree) -> None:
-    if worktree.folder.exists():
-        raise PacerError(
-            f"{worktree.name} still stands at {worktree.path}. Remove it with `git worktree remove` first."
-        )
-    for commit in worktree.commits:
-        repository.run(shelf.repository.root, "update-ref", "-d", reference(worktree, commit))
-    shelf.forget(worktree.name)
-
-
-def copy(source: Path, root: Path, name: Path) -> None:
-    """Never through a link, and never leaving half a file where a whole one was."""
+def copy(source: Path, root: Path, name: Path, *, drafts: Path | None = None) -> None:
+    """Never through a link, and never leaving half a file under `root`. `drafts` is a folder on the same disk."""
     target = root / name
     for parent in reversed(name.parents[:-1]):
         if (root / parent).is_symlink() or (root / parent).is_file():
@@ -124,54 +114,51 @@ def copy(source: Path, root: Path, name: Path) -> None:
     if source.is_dir() and not source.is_symlink():
         shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
         return
-    draft = target.with_name(".pacer-draft")
-    draft.unlink(missing_ok=True)
-    shutil.copy2(source, draft, follow_symlinks=False)
-    if target.is_dir() and not target.is_symlink():
-        shutil.rmtree(target)
-    draft.replace(target)
+    draft = (drafts or target.parent) / f".pacer-{uuid.uuid4().hex}"
+    try:
+        shutil.copy2(source, draft, follow_symlinks=False)
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
-def _save_commits(shelf: Shelf, worktree: Worktree) -> None:
-    root, registration = shelf.repository.root, shelf.repository.registration(worktree.folder)
-    if registration is None:
-        return
-    worktree.head = repository.commit(root, registration.head) or worktree.head
-    newest_first = dict.fromkeys((worktree.head, *registration.visited[::-1]))
-    visited = [commit for commit in newest_first if commit and commit != worktree.base]
-    if not visited:
-        return
-    elsewhere = ("--not", "--branches", "--tags", "--remotes")
-    loose = {*repository.run(root, "rev-list", "--ignore-missing", *visited, *elsewhere).split(), *worktree.commits}
-    candidates = [commit for commit in dict.fromkeys((*visited, *worktree.commits)) if commit in loose]
-    if not candidates:
-        return
-    tips = repository.run(root, "merge-base", "--independent", *candidates).split()
-    for tip in set(tips) - set(worktree.commits):
-        repository.run(root, "update-ref", reference(worktree, tip), tip)
-    superseded, worktree.commits = set(worktree.commits) - set(tips), [one for one in candidates if one in tips]
-    for ancestor in superseded:
-        repository.run(root, "update-ref", "-d", reference(worktree, ancestor))
+def _pin(store: WorktreeStore, worktree: Worktree, tips: list[str]) -> None:
+    updates = [f"update {reference(worktree, one)} {one}\n" for one in tips if one not in worktree.commits]
+    updates += [f"delete {reference(worktree, one)}\n" for one in worktree.commits if one not in tips]
+    if updates:
+        git.run(store.root, "update-ref", "--stdin", stdin="".join(updates))
+    worktree.commits = tips
 
 
-def _save_files(shelf: Shelf, worktree: Worktree, mirror: bool) -> str | None:
+def _fits(sizes: dict[str, int]) -> bool:
+    return sum(sizes.values()) <= MAX_BYTES and len(sizes) <= MAX_FILES
+
+
+def _save_files(store: WorktreeStore, worktree: Worktree, sizes: dict[str, int], mirror: bool) -> str | None:
     """Returns why that is not enough, if it is not."""
-    names: set[Path] = set()
-    total, store = 0, shelf.files(worktree.name)
-    checkouts = submodules.checkouts(worktree.folder)
-    for name, size in findings.invisible_files(worktree, checkouts, shelf.repository.root):
-        names.add(Path(name))
-        total += size
-        if total > MAX_BYTES or len(names) > MAX_FILES:
-            return f"its ignored files are over {MAX_BYTES // 1_000_000} MB or {MAX_FILES:,} files"
-    for path in names:
-        source = worktree.folder / path
-        # A copy is up to date if it was made after the last change.
-        if not os.path.lexists(store / path) or (store / path).lstat().st_ctime_ns <= source.lstat().st_ctime_ns:
-            copy(source, store, path)
-    for saved in saved_files(shelf, worktree.name) if mirror else ():
-        if saved.relative_to(store) not in names:
+    if not _fits(sizes):
+        return f"its ignored files are over {MAX_BYTES // 1_000_000} MB or {MAX_FILES:,} files"
+    # Asked first, so that a writer that has ended by now has nothing more to add to the copy.
+    user = Processes().user_of(worktree) if sizes else None
+    _copy_all(worktree.folder, store.files(worktree.name), sizes, mirror=mirror and not worktree.is_rescue_final)
+    return user and f"a process may still be writing in it ({user})"
+
+
+def _copy_all(folder: Path, copies: Path, names: Iterable[str], *, mirror: bool) -> None:
+    wanted = set(map(Path, names))
+    for name in wanted:
+        if not _is_current(copies / name, folder / name):
+            copy(folder / name, copies, name, drafts=copies.parent)
+    for saved in files_in(copies) if mirror else ():
+        if saved.relative_to(copies) not in wanted:
             saved.unlink()
-    registration = shelf.repository.registration(worktree.folder)
-    inner = registration and submodules.with_own_commits(worktree, checkouts, registration.admin)
-    return f"its submodule {inner} has commits of its own" if inner else None
+
+
+def _is_current(saved: Path, source: Path) -> bool:
+    if not os.path.lexists(saved):
+        return False
+    ours, theirs = saved.lstat(), source.lstat()
+    alike = (ours.st_size, ours.st_mtime_ns) == (theirs.st_size, theirs.st_mtime_ns)
+    return alike and ours.st_ctime_ns > theirs.st_ctime_ns
