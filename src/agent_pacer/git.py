@@ -10,7 +10,15 @@ from agent_pacer.errors import PacerError
 
 _INHERITED = {f"GIT_{name}" for name in ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY")}
 _INHERITED |= {"GIT_NAMESPACE", "GIT_PREFIX"}
-_SAFELY = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
+_SAFELY: tuple[str, ...] = (
+    "-c",
+    f"core.hooksPath={os.devnull}",
+    "-c",
+    "core.fsmonitor=false",
+    "-c",
+    "log.showSignature=false",
+)
+_SAFELY += ("-c", "reftable.lockTimeout=10000")  # all refs share one lock, for which git waits only 0.1 s
 
 
 class GitError(PacerError):

@@ -41,6 +41,10 @@ def provide(store: WorktreeStore, name: str, folder: Path, policy: Json, client:
 def fill(store: WorktreeStore, policy: Json) -> None:
     """Brings the number of up-to-date spares to `policy["pool"]`."""
     with store.lock("filling"):
+        for name in [one.name for one in spares(store) if one.stands and files.changes(one, store.root)]:
+            with store.lock(name):
+                if (spare := store.load(name)) and spare.state == "spare":
+                    _give_up(store, spare)
         while True:
             made_from = creation.recipe(store, store.root, commands.runnable(store, policy)[0])
             digest = made_from.digest(store.root)
@@ -87,7 +91,7 @@ def _claim(store: WorktreeStore, made_from: Recipe, client: int) -> Worktree | N
         with store.lock(name):
             if not (spare := store.load(name)) or spare.state != "spare" or not spare.stands:
                 continue
-            if _is_touched(store, spare, made_from):
+            if _is_touched(spare, made_from):
                 _give_up(store, spare)
                 continue
             spare.state, spare.holder, spare.held_since = "live", client, time.time()
@@ -96,13 +100,10 @@ def _claim(store: WorktreeStore, made_from: Recipe, client: int) -> Worktree | N
     return None
 
 
-def _is_touched(store: WorktreeStore, spare: Worktree, made_from: Recipe) -> bool:
-    """An agent is waiting, so every file is looked at only if a reset is about to overwrite some."""
-    if git.commit(spare.folder, "HEAD") != spare.base:
-        return True
-    if spare.base != made_from.commit:
-        return files.touched_since(spare.folder, spare.ready_ns)
-    return bool(files.changes(spare, store.root))
+def _is_touched(spare: Worktree, made_from: Recipe) -> bool:
+    """An agent is waiting, so the files are looked at only if a reset is about to overwrite some."""
+    moved = git.commit(spare.folder, "HEAD") != spare.base
+    return moved or (spare.base != made_from.commit and files.touched_since(spare.folder, spare.ready_ns))
 
 
 def _build(store: WorktreeStore, made_from: Recipe, state: State, holder: int) -> Worktree:

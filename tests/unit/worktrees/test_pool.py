@@ -42,6 +42,7 @@ def test_a_spare_that_a_person_touched_is_kept(project, spare, edit, then):
     assert (spare.name, "kept") in project.states()
 
 
-def test_no_agent_gets_a_spare_that_a_person_edited(project, spare):
+def test_a_spare_that_a_person_edited_is_replaced_at_the_next_refill(project, spare):
     sh("echo mine > billing.py", spare)
+    pool.fill(project.store, project.policy)
     assert provide(project) != str(spare)
