@@ -47,7 +47,7 @@ def ledger(folder: Path, requests: int) -> Path:
                 started=at,
                 steady=0,
                 prompted=True,
-                rules=rules.flatten(layers.resolve([])),
+                rules=rules.to_json(layers.resolve([])),
                 directives={},
                 surroundings=around,
                 keywords=[],

@@ -1,10 +1,32 @@
 """What the engine is told, and what it answers. Both transports speak these."""
 
-from agent_pacer.record import Json, Record
-from agent_pacer.usage import Usage
+from agent_pacer.prices.usage import Usage
+from agent_pacer.record import TYPE_CHECKING, Json, Record
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Literal
+
+    Author = Literal["person", "schedule", "machine"]
+    Ending = Literal["finished", "stopped", "failed"]
+    OutcomeKind = Literal["wound down", "stopped", "cut short"]
 
 MAIN = "main"
 WORKFLOW_AGENT = "workflow-subagent"  # the type of one that names none
+
+
+class Transport(Record):
+    """What one of the two ways in can do."""
+
+    holds: bool  # it can hold, refuse or correct a request or a spawn before it happens
+    counts_exactly: bool  # each response's usage, as it ends
+    sees_agents: bool  # who each agent is, each of its ends, and each wait for the person
+    interrupts: bool  # it can end a stalled stream or a command
+    writes_answers: bool  # it can answer in a model's place, or add to its answer
+
+
+BRIDGE = Transport(holds=True, counts_exactly=True, sees_agents=True, interrupts=True, writes_answers=True)
+SCRIPTS = Transport(holds=False, counts_exactly=False, sees_agents=False, interrupts=False, writes_answers=False)
 
 
 class Event(Record):
@@ -12,11 +34,15 @@ class Event(Record):
     transcript: str  # the lead's
     cwd: str
     agent: str = MAIN
-    bridged: bool = False  # the bridge sees this client's requests
+    transport: Transport = SCRIPTS  # the one that has this client, though a script may bring the event
     by_script: bool = False
-    fingerprint: str = ""  # equal when two registrations pass on the same event
-    registration: str = ""
+    fingerprint: str | None = None  # equal when two registrations pass on the same event
+    registration: str | None = None
     repeated: bool = False  # it has been held
+
+    @property
+    def precedes_a_request(self) -> bool:
+        return False
 
     @property
     def reaches_person(self) -> bool:
@@ -34,17 +60,21 @@ class SessionEnded(Event):
 
 class Prompted(Event):
     text: str
-    author: str  # "person", "schedule" or "machine"
+    author: "Author"
     delivered: list[str]  # the agents, calls and workflow runs whose end it announces
     billed: float | None = None  # the client's own running total, in dollars
     interjected: bool = False  # typed while the lead was at work
-    id: str = ""  # the client's, which an interjected prompt shares with the one before it
+    id: str | None = None  # the client's, which an interjected prompt shares with the one before it
     opening: object = None  # what the engine has read for the turn that it starts
     forks: bool = False  # it is a command that runs as a subagent
 
     @property
     def reaches_person(self) -> bool:
         return not self.forks
+
+    @property
+    def precedes_a_request(self) -> bool:
+        return True
 
 
 class Spawning(Event):
@@ -66,7 +96,7 @@ class AgentStarted(Event):
 
 class AgentEnded(Event):
     said: str = ""
-    ending: str = "finished"  # or "stopped" or "failed"
+    ending: "Ending" = "finished"
     client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
     alone: bool = False  # the lead has ended with nothing left in the background
@@ -94,6 +124,10 @@ class Requesting(Event):
     model: str
     effort: str | None
 
+    @property
+    def precedes_a_request(self) -> bool:
+        return not self.repeated
+
 
 class BatchFinished(Event):
     """A response's tools have run, and the agent is about to make its next request."""
@@ -106,6 +140,10 @@ class BatchFinished(Event):
     model: str | None = None
     effort: str | None = None
     expected: Requesting | None = None  # that next request, if it is like the last
+
+    @property
+    def precedes_a_request(self) -> bool:
+        return not self.transport.holds or self.expected is not None
 
 
 class Waiting(Event):
@@ -153,11 +191,13 @@ class WorktreeReleased(Event):
     path: str
 
 
-class Chore(Record):
-    """Slow work, such as git's, to do once the ledger is unlocked and before the answer is given."""
+class Outcome(Record):
+    """Something that a limit did."""
 
-    name: str  # of a method of `engine.chores.Chores`
-    arguments: Json
+    kind: "OutcomeKind"
+    key: str  # the limit's
+    agent: str
+    turn: int
 
 
 class Answer:
@@ -179,4 +219,10 @@ class Answer:
         self.busy = False  # an agent is running, so the ticks go on
         self.parent: str | None = None  # for the environment of the client's commands
         self.worktree: Json | None = None
-        self.chores: list[Chore] = []
+        self.outcomes: list[Outcome] = []
+        self.jobs: list[Callable[[], None]] = []  # slow work, to do once the ledger is unlocked and before answering
+
+    def copy(self) -> "Answer":
+        other = Answer()
+        vars(other).update((name, list(one) if type(one) is list else one) for name, one in vars(self).items())
+        return other

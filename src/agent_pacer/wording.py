@@ -44,14 +44,7 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
-def amount(unit: str, value: float) -> str:
-    """A value in one of the policy's units."""
-    match unit:
-        case "tokens":
-            return f"{tokens(value)} output tokens"
-        case "usd":
-            return dollars(value)
-        case "time" | "pace":
-            return duration(value)
-        case _:
-            return counted(value, unit.replace("_", " ").removesuffix("s"))
+def redacted(url: str) -> str:
+    """The address without credentials, which can stand before the host or in the query."""
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{rest.partition('?')[0].partition('#')[0].rpartition('@')[2]}"

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import redis
 
-from agent_pacer import shared
+from agent_pacer.ledger import shared
 from agent_pacer.rehearsal.script import Reply
 from tests.scenes import eventually, finish, stubborn
 

@@ -6,8 +6,7 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_pacer import clock
-from agent_pacer.budget import decide, estimate
+from agent_pacer.budget import clock, decide, estimate
 
 LEAD_RESPONSE = 200
 

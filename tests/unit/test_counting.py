@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from agent_pacer.client import transcripts
 from agent_pacer.prices import catalog, rates
+from agent_pacer.prices.usage import Usage
 from agent_pacer.report import archive, history
-from agent_pacer.usage import Usage
 from tests.unit.factories import Hooks, row, user_row
 
 ADVISOR = {"type": "advisor_message", "model": "claude-opus-5-6", "input_tokens": 0, "output_tokens": 1000}

@@ -120,7 +120,7 @@ def test_a_jump_or_a_sleep_never_gives_time_back(hooks, monkeypatch, wall, stead
     now, ticks = time.time(), time.monotonic()
     monkeypatch.setattr(time, "time", lambda: now + wall)
     monkeypatch.setattr(time, "monotonic", lambda: ticks + steady)
-    monkeypatch.setattr("agent_pacer.client.transcripts.await_flush", lambda _: None)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
     output = hooks.batch()
     assert "turn.time" in output["stopReason"] if stopped else context(output) == "elapsed 30s / 60s"
 

@@ -1,1 +1,1 @@
-"""Budget decisions. Values go in and a verdict comes out; nothing here reads or writes."""
+"""Budget decisions. Values go in and a decision comes out; nothing here reads or writes."""

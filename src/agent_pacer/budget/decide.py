@@ -4,17 +4,16 @@ Caution costs only time: a request that might not fit is held until those in fli
 refused only when it would not fit alone.
 """
 
-from agent_pacer.record import Record
+from agent_pacer.record import TYPE_CHECKING, Record
+
+if TYPE_CHECKING:
+    from typing import Literal
+
+    # An agent has sent nothing, is at work, has been asked for its report, or has had the request for that.
+    Phase = Literal["new", "working", "asked", "overdue"]
+    Decision = Literal["send", "hold", "defer", "stop"]
 
 NOTICE_AT = 0.8
-
-# An agent's phase.
-NEW = "new"  # has sent nothing
-WORKING = "working"
-ASKED = "asked"  # its next request is for its report
-OVERDUE = "overdue"  # has had that request
-
-SEND, HOLD, DEFER, STOP = "send", "hold", "defer", "stop"
 
 
 class Gauge(Record):
@@ -33,8 +32,8 @@ class Gauge(Record):
         return self.limit - self.spent - self.closing
 
 
-class Crowd(Record):
-    """The turn's other running subagents. A limit of one agent's own has an empty crowd."""
+class Peers(Record):
+    """The turn's other running subagents. A limit of one agent's own has no peers."""
 
     running: int = 0
     working: int = 0
@@ -49,33 +48,33 @@ class Crowd(Record):
         return self.working * gauge.typical + (self.working + self.asked) * gauge.report
 
 
-def admit_subagent(gauge: Gauge, phase: str, crowd: Crowd) -> str:
+def admit_subagent(gauge: Gauge, phase: "Phase", peers: Peers) -> "Decision":
     if gauge.spent >= gauge.limit:
-        return STOP
+        return "stop"
     if gauge.reserved and gauge.reserved + gauge.cautious > gauge.room:
-        return HOLD
-    if phase in (NEW, OVERDUE) and crowd.progressing:  # those who have yet to report come first
-        own = gauge.typical + (gauge.report if phase == NEW else 0)
-        if own + gauge.reserved + crowd.needs(gauge) > gauge.room:
-            return HOLD
-    return SEND if gauge.typical <= gauge.room else STOP
+        return "hold"
+    if phase in ("new", "overdue") and peers.progressing:  # those who have yet to report come first
+        own = gauge.typical + (gauge.report if phase == "new" else 0)
+        if own + gauge.reserved + peers.needs(gauge) > gauge.room:
+            return "hold"
+    return "send" if gauge.typical <= gauge.room else "stop"
 
 
-def admit_lead(gauge: Gauge, phase: str, crowd: Crowd) -> str:
+def admit_lead(gauge: Gauge, phase: "Phase", peers: Peers) -> "Decision":
     left = gauge.limit - gauge.spent
     if left <= 0:
-        return STOP
-    if crowd.running:  # the last of them to end wakes the lead, with every report
-        fits = crowd.running * gauge.typical + 2 * gauge.closing <= left
-        return SEND if fits and not crowd.winding_down else DEFER
+        return "stop"
+    if peers.running:  # the last of them to end wakes the lead, with every report
+        fits = peers.running * gauge.typical + 2 * gauge.closing <= left
+        return "send" if fits and not peers.winding_down else "defer"
     if gauge.reserved and gauge.reserved + gauge.cautious > left:
-        return HOLD
-    return STOP if phase == OVERDUE and gauge.typical > left else SEND
+        return "hold"
+    return "stop" if phase == "overdue" and gauge.typical > left else "send"
 
 
-def must_report(gauge: Gauge, crowd: Crowd, *, margin: float = 1) -> bool:
+def must_report(gauge: Gauge, peers: Peers, *, margin: float = 1) -> bool:
     """Whether one more working request would leave too little for everyone's report."""
-    return margin * ((1 + crowd.overdue) * gauge.typical + gauge.report + crowd.needs(gauge)) > gauge.room
+    return margin * ((1 + peers.overdue) * gauge.typical + gauge.report + peers.needs(gauge)) > gauge.room
 
 
 def nearly_spent(spent: float, limit: float) -> bool:

@@ -1,13 +1,13 @@
 """What agents and people are told about a limit. Text for a model is short and factual."""
 
-from agent_pacer import wording
 from agent_pacer.policy.rules import Limit
+from agent_pacer.policy.units import UNITS
+from agent_pacer.record import Record
 
 TAG = "[pacer]"
 
 _OWNERS = {"turn": "the turn's", "session": "the session's", "day": "the daily", "week": "the weekly"}
 _OWNERS |= {"agent": "the per-agent", "shared.day": "the shared daily", "shared.week": "the shared weekly"}
-_EXAMPLES = {"tokens": "+{:.0f}k", "usd": "+${:.2f}", "time": "+{:.0f}min"}
 _RESETS = {
     "session": "It resets with a new session (/clear).",
     "day": "It resets at midnight.",
@@ -17,9 +17,22 @@ _RESETS = {
 }
 
 
+class Cause(Record):
+    """Why work was stopped or wound down."""
+
+    key: str
+    reason: str  # for models
+    stop_message: str  # for the person
+
+
+def cause(limit: Limit, *, wound_down: bool = False) -> Cause:
+    what, work = ("Wound down early because of", "may be") if wound_down else ("Stopped by", "is")
+    message = f"{what} {name(limit)}, {_origin(limit)}. The work {work} incomplete. {_way_on(limit)}"
+    return Cause(key=limit.key, reason=name(limit), stop_message=message)
+
+
 def name(limit: Limit) -> str:
-    kind = "time limit" if limit.unit == "time" else "limit"
-    return f"{_OWNERS[limit.scope]} {kind} of {wording.amount(limit.unit, limit.amount)} ({limit.key})"
+    return f"{_OWNERS[limit.scope]} {UNITS[limit.unit].noun} of {limit.shown} ({limit.key})"
 
 
 def nearly_spent(limit: Limit) -> str:
@@ -58,14 +71,8 @@ def interrupted(limit: Limit) -> str:
     return f"{TAG} The deadline ended the last step, not the user: {name(limit)}. The work is incomplete."
 
 
-def for_person(limit: Limit, *, wound_down: bool = False) -> str:
-    what = "Wound down early because of" if wound_down else "Stopped by"
-    work = "may be" if wound_down else "is"
-    return f"{what} {name(limit)}, {_origin(limit)}. The work {work} incomplete. {_way_on(limit)}"
-
-
-def footer(verdict: str) -> str:
-    return f"\n\n{TAG} {verdict}"
+def footer(message: str) -> str:
+    return f"\n\n{TAG} {message}"
 
 
 def spent(limit: Limit) -> str:
@@ -80,7 +87,10 @@ def _way_on(limit: Limit) -> str:
     raise_it = "ask your administrator to raise it" if limit.layer == "managed" else f"raise it in {limit.source}"
     if limit.scope in _RESETS:
         return f"{_RESETS[limit.scope]} To go on sooner, {raise_it}."
-    if limit.scope == "turn" and limit.layer in ("prompt", "user", "local") and limit.unit in _EXAMPLES:
-        doubled = 2 * limit.amount / {"tokens": 1000, "usd": 1, "time": 60}[limit.unit]
-        raise_it = f"start it with a larger one, such as {_EXAMPLES[limit.unit].format(max(doubled, 1))}"
+    if (
+        limit.scope == "turn"
+        and limit.layer in ("prompt", "user", "local")
+        and (directive := UNITS[limit.unit].directive)
+    ):
+        raise_it = f"start it with a larger one, such as {directive(2 * limit.amount)}"
     return f"A new prompt has a fresh budget; for more, {raise_it}."

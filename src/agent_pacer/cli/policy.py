@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from agent_pacer import places, wording
-from agent_pacer.client import layout
+from agent_pacer.client import environment
 from agent_pacer.errors import PacerError
 from agent_pacer.policy import layers, listing, starter
 
@@ -34,7 +34,7 @@ def init(scope: str) -> None:
 def show() -> None:
     """Show each value in force, with the file that set it."""
     rows = [[wording.plain(cell, 400) for cell in row] for row in listing.rows(layers.load(places.project_root(".")))]
-    if layout.switched_off():
+    if environment.OWN.switched_off:
         click.echo("PACER=off, so only the managed layer applies.")
     key_width, value_width = (min(32, max((len(row[column]) for row in rows), default=0)) for column in (0, 1))
     for key, value, origin in rows:

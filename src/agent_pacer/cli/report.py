@@ -72,11 +72,10 @@ def report(
 def _from_ledger(session: str | None, since: float) -> Source:
     ledger = Ledger(str(places.data_folder()))
     if ledger.unsettled_sessions(0):
-        from agent_pacer.engine import settlement
+        from agent_pacer.engine.core import Engine
 
         try:
-            with ledger:
-                settlement.settle_abandoned(ledger, live_too=True)
+            Engine().settle_all(ledger)
         except sqlite3.OperationalError as error:  # what is there can still be shown
             click.echo(f"The latest counts may be missing. {database.explain(error, ledger.path)}", err=True)
     return FromLedger(ledger, str(places.project_root(".")), session, since)

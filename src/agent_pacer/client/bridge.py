@@ -6,8 +6,9 @@ from agent_pacer.client.hooks import table, text
 from agent_pacer.record import Json
 
 # `prompt.submit`'s origins. An unclassified prompt is judged by its text, and any other is a machine's.
-_AUTHORS = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person") | {"scheduled-trigger": "schedule"}
-_ENDINGS = {"aborted": "stopped", "error": "failed", "refusal": "failed"}
+_AUTHORS: "dict[str, events.Author]" = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person")
+_AUTHORS["scheduled-trigger"] = "schedule"
+_ENDINGS: "dict[str, events.Ending]" = {"aborted": "stopped", "error": "failed", "refusal": "failed"}
 
 
 def parse(question: Json) -> events.Event | None:
@@ -15,12 +16,12 @@ def parse(question: Json) -> events.Event | None:
     if isinstance(event, events.BatchFinished) and (expected := table(question, "expected")):
         event.expected = _requesting(expected, expected["key"], hooks.origin(question["e"]))
     if event:
-        event.bridged = True
+        event.transport = events.BRIDGE
     return event
 
 
 def render(answer: events.Answer) -> Json:
-    return {name: value for name, value in vars(answer).items() if value and name != "chores"}
+    return {name: value for name, value in vars(answer).items() if value and name not in ("jobs", "outcomes")}
 
 
 def _own(question: Json, e: Json) -> events.Event | None:

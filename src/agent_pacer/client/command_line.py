@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from agent_pacer.client import layout
+from agent_pacer.client import environment
 from agent_pacer.record import Record
 
 
@@ -16,7 +16,7 @@ class Teammate(Record):
 
 
 def values(flag: str) -> list[str]:
-    words = _words(layout.client_pid())
+    words = _words(environment.OWN.client)
     joined = [word.removeprefix(f"{flag}=") for word in words if word.startswith(f"{flag}=")]
     return joined + [words[index + 1] for index, word in enumerate(words[:-1]) if word == flag]
 
@@ -27,7 +27,7 @@ def value(flag: str) -> str | None:
 
 def writes_transcripts() -> bool:
     skipped = os.environ.get("CLAUDE_CODE_SKIP_PROMPT_HISTORY", "").lower() in ("1", "true", "yes", "on")
-    return not skipped and "--no-session-persistence" not in _words(layout.client_pid())
+    return not skipped and "--no-session-persistence" not in _words(environment.OWN.client)
 
 
 def teammate() -> Teammate | None:

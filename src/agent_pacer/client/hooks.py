@@ -9,7 +9,12 @@ from agent_pacer.record import Json
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 
 _REPORTING_TOOLS = ("StructuredOutput", "SubagentHandback")
-_AUTHORS = {"loop_wakeup": "schedule", "schedule_wakeup": "schedule", "system": "machine", "poll_event": "machine"}
+_AUTHORS: "dict[str, events.Author]" = {
+    "loop_wakeup": "schedule",
+    "schedule_wakeup": "schedule",
+    "system": "machine",
+    "poll_event": "machine",
+}
 _READ_ONLY_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "ToolSearch", "StructuredOutput")
 _TAKE_CONTEXT = ("UserPromptSubmit", "SubagentStart", "PostToolBatch")
 
@@ -55,7 +60,10 @@ def parse(payload: object) -> events.Event | None:
             from agent_pacer.client import authorship  # which imports `re`
 
             event = authorship.prompted(text(payload, "prompt"), base)
-            event.author, event.id = _AUTHORS.get(text(payload, "source"), event.author), text(payload, "prompt_id")
+            event.author, event.id = (
+                _AUTHORS.get(text(payload, "source"), event.author),
+                text(payload, "prompt_id") or None,
+            )
             return event
         case "SubagentStart" if base["agent"] != events.MAIN:
             return events.AgentStarted(**base, type=text(payload, "agent_type"))

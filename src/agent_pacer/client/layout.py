@@ -1,12 +1,10 @@
-"""Where Claude Code keeps things, and what it tells a hook through the environment."""
+"""Where Claude Code keeps things."""
 
 import os
 import sys
 
 from agent_pacer import codec
 from agent_pacer.record import Json
-
-PARENT_VARIABLE = "PACER_PARENT"
 
 
 def config_folder() -> str:
@@ -24,39 +22,6 @@ def managed_policy() -> str:
 
 def session_folder(session: str) -> str:
     return os.path.join(config_folder(), "session-env", session)
-
-
-def client_pid() -> int:
-    pid = os.environ.get("CLAUDE_PID", "")
-    return int(pid) if pid.isdecimal() else 0
-
-
-def bridge_is_live() -> bool:
-    return os.environ.get("PACER_BRIDGE", "").partition(":")[0] == str(client_pid())
-
-
-def switched_off() -> bool:
-    return os.environ.get("PACER", "").strip().lower() == "off"
-
-
-def attended() -> bool:
-    """Whether a person sits at this client, as against a headless run."""
-    return not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-
-
-def parent_session() -> str | None:
-    """The session whose agent started this client from its shell."""
-    pid, _, session = os.environ.get(PARENT_VARIABLE, "").partition(":")
-    return session if session and pid != str(client_pid()) else None
-
-
-def mark_children(session: str) -> str:
-    """Lets a client that is started from this session's shell find its parent. The bridge sets what this returns."""
-    mark = f"{client_pid()}:{session}"
-    if path := os.environ.get("CLAUDE_ENV_FILE"):
-        with open(path, "a") as file:
-            file.write(f"export {PARENT_VARIABLE}={mark}\n")
-    return mark
 
 
 def agent_transcript(lead_transcript: str, agent: str) -> str | None:

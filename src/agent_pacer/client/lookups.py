@@ -4,8 +4,8 @@ import json
 import mmap
 import os
 
+from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json
-from agent_pacer.usage import COUNTS
 
 NOTHING = dict.fromkeys((*COUNTS, "usd"), 0)
 _BILL_REACH = 1024 * 1024
@@ -32,7 +32,7 @@ def tool_input(transcript: str, call: str) -> Json | None:
     return next((block["input"] for block in blocks if block.get("id") == call), None)
 
 
-def has_prompt(transcript: str, prompt_id: str) -> bool:
+def has_prompt(transcript: str, prompt_id: str | None) -> bool:
     return bool(prompt_id and _last_row(transcript, f'"promptId":"{prompt_id}"'.encode(), _PROMPT_REACH))
 
 

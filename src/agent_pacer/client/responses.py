@@ -11,8 +11,8 @@ from datetime import datetime
 
 from agent_pacer.budget import estimate
 from agent_pacer.events import MAIN
+from agent_pacer.prices.usage import Usage
 from agent_pacer.record import Json, Record
-from agent_pacer.usage import Usage
 
 Owner = tuple[str, str]  # session and agent
 

@@ -1,8 +1,7 @@
 """Reading transcripts: one JSON object a line, appended late and sometimes torn."""
 
 import os
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from agent_pacer import codec
 from agent_pacer.client import responses
@@ -11,7 +10,6 @@ from agent_pacer.record import Json
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 256 * 1024
-_FLUSH_SECONDS = 0.3
 
 
 class Reader:
@@ -103,17 +101,6 @@ def line_start(path: str, within: int) -> int:
 def latest(path: str | None) -> list[Response]:
     """The last few responses."""
     return list(Reader(path, line_start(path, _TAIL_BYTES))) if path and os.path.isfile(path) else []
-
-
-def await_flush(arrived: Callable[[], object]) -> None:
-    """The client writes its rows about ten times a second."""
-    deadline = time.monotonic() + _FLUSH_SECONDS
-    while not arrived() and time.monotonic() < deadline:
-        time.sleep(0.01)
-
-
-def await_rows_until(moment: float) -> None:
-    await_flush(lambda: time.time() - moment > _FLUSH_SECONDS / 2)
 
 
 def looks_like_one(path: str) -> bool:

@@ -8,45 +8,47 @@ import traceback
 from agent_pacer import events, wording
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import layout
-from agent_pacer.engine.scene import PERSON
+from agent_pacer.engine import jobs, outcomes
+from agent_pacer.engine.context import Context
 from agent_pacer.errors import PacerError
 from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Note
-from agent_pacer.memo import Memo
+from agent_pacer.ledger.session_cache import SessionCache
 
 WAY_OUT = "To work without pacer, start Claude Code with PACER=off; a managed limit stays in force."
 _LOG_BYTES = 1024 * 1024
 
 
-def answer(error: Exception, event: events.Event, memo: Memo | None) -> events.Answer:
-    result = events.Answer()
-    problem = describe(error, memo.data_folder if memo else None)
-    if isinstance(event, events.BatchFinished) and event.writes and (path := layout.agent_worktree(event.cwd)):
-        result.chores.append(events.Chore(name="save", arguments={"path": path}))  # which needs no ledger
+def answer(error: Exception, event: events.Event, ctx: Context | None) -> events.Answer:
+    """`ctx` is None if pacer failed before it had found its data."""
+    result, cache = (ctx.answer, ctx.cache) if ctx else (events.Answer(), None)
+    problem = describe(error, cache.data_folder if cache else None)
+    if ctx and isinstance(event, events.BatchFinished) and event.writes and (path := layout.agent_worktree(event.cwd)):
+        ctx.later(jobs.save, path)  # which needs no ledger
     if isinstance(event, events.WorktreeInspected | events.WorktreeReleased | events.WorktreeWanted):
-        tell_of_chore(result, event, problem)
-    elif _limited(event, memo) and _leads_to_spending(event):
-        result.refusal = f"{TAG} Stopped, because a limit is in force and pacer cannot keep count. {problem} {WAY_OUT}"
-        result.halts = True
+        tell_of_job(result, event, problem)
+    elif _limited(event, cache) and _leads_to_spending(event):
+        text = f"Stopped, because a limit is in force and pacer cannot keep count. {problem} {WAY_OUT}"
+        outcomes.refuse(result, f"{TAG} {text}", halting=True)
         if not isinstance(event, events.Prompted):  # whose refusal is shown
-            result.messages.append(result.refusal.removeprefix(f"{TAG} "))
-    elif not memo or memo.complaint != problem or isinstance(event, events.Prompted):
+            result.messages.append(text)
+    elif not cache or cache.complaint != problem or isinstance(event, events.Prompted):
         result.messages.append(f"Work is not being recorded. {problem}")
-        if memo and event.reaches_person:
-            memo.complaint = problem
-            memo.save()
+        if cache and event.reaches_person:
+            cache.complaint = problem
+            cache.save()
     return result
 
 
-def tell_of_chore(result: events.Answer, event: events.Event, problem: str) -> None:
+def tell_of_job(result: events.Answer, event: events.Event, problem: str) -> None:
     result.messages.append(problem)
     if isinstance(event, events.WorktreeInspected):
         result.worktree = {"unknown": problem}  # which makes the client keep it
     elif isinstance(event, events.WorktreeReleased):
         result.worktree = {"kept": problem}
     elif isinstance(event, events.WorktreeWanted) and not event.may_decline:
-        result.refusal = problem
+        outcomes.refuse(result, problem)
 
 
 def describe(error: Exception, data_folder: str | None) -> str:
@@ -69,30 +71,30 @@ def describe(error: Exception, data_folder: str | None) -> str:
     return summary
 
 
-def replace_ledger(ledger: Ledger, memo: Memo) -> None:
+def replace_ledger(ledger: Ledger, cache: SessionCache) -> None:
     ledger.close()
     if not (aside := database.set_aside(ledger.path, ledger.inode)):
         return
     outcome = "Session, day and week counts begin again from zero." if ledger.is_empty() else "Its rows were recovered."
-    news = f"The ledger was corrupt, and has been set aside as {aside}. {outcome}"
-    memo.complaint = news
-    memo.save()
+    text = f"The ledger was corrupt, and has been set aside as {aside}. {outcome}"
+    cache.complaint = text
+    cache.save()
     with ledger:
-        ledger.note(Note(session=memo.session, audience=PERSON, topic=aside, text=news))
+        ledger.note(Note(session=cache.session, audience="person", topic=aside, text=text))
 
 
-def _limited(event: events.Event, memo: Memo | None) -> bool:
-    if memo and (memo.begun or memo.limited):
-        return memo.limited
+def _limited(event: events.Event, cache: SessionCache | None) -> bool:
+    if cache and (cache.begun or cache.limited):
+        return cache.limited
     try:
         from agent_pacer.policy import layers
 
-        return layers.resolve(layers.load(memo.project if memo else event.cwd)).restrictive
+        return layers.resolve(layers.load(cache.project if cache else event.cwd)).restrictive
     except Exception:
         return True
 
 
 def _leads_to_spending(event: events.Event) -> bool:
-    if event.bridged:
+    if event.transport.holds:
         return isinstance(event, events.Prompted | events.Requesting | events.Spawning)
     return isinstance(event, events.Prompted | events.BatchFinished | events.ToolStarting)

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_pacer import __version__, places, shared, wording
+from agent_pacer import __version__, places, wording
 from agent_pacer.client import settings
 from agent_pacer.effort import reasons
 from agent_pacer.errors import PacerError
 from agent_pacer.install import scopes
 from agent_pacer.install.plugin import SCRIPTS_PLUGIN
 from agent_pacer.install.settings_file import SettingsFile
-from agent_pacer.ledger import database, spend
+from agent_pacer.ledger import database, shared, spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.policy import layers, listing
 from agent_pacer.rehearsal.stage import Stage
@@ -145,7 +145,7 @@ def _policy(project: Path) -> Iterator[Finding]:
         url, name = (layer.settings["shared"][key] for key in ("url", "name"))
         try:
             shared.exchange(url, name, "doctor", {spend.utc_day(0): {"tokens": 0, "usd": 0}})
-            yield Finding(OK, f"The shared budget at {shared.redacted(url)} answers.")
+            yield Finding(OK, f"The shared budget at {wording.redacted(url)} answers.")
         except PacerError as error:
             yield Finding(FAULT, str(error), f"Check the server, and shared.url in {layer.source}.")
 

@@ -1,4 +1,4 @@
-"""The SQLite file: opening it, its format version, and setting it aside when it is corrupt."""
+"""The SQLite file: opening it, bringing it to the current format, and setting it aside when it is corrupt."""
 
 import os
 import sqlite3
@@ -7,7 +7,7 @@ import time
 from agent_pacer import codec
 from agent_pacer.errors import PacerError
 
-FORMAT = 1
+FORMAT = 2
 FILE = "ledger.sqlite3"
 PATIENCE_SECONDS = 5.0
 _SHORT_LOG_BYTES = 400_000
@@ -23,11 +23,13 @@ def connect(path: str, patience: float) -> sqlite3.Connection:
         _create(path)
     connection = _open(path, patience)
     try:
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        version = _version(connection)
         if version > FORMAT:
             raise PacerError(f"{path} has format {version}, from a newer pacer. Upgrade pacer.")
-        if version < FORMAT:
+        if version < 1:
             raise sqlite3.DatabaseError("file is not a ledger")
+        if version < FORMAT:
+            _migrate(connection)
         connection.execute("PRAGMA synchronous = NORMAL")
     except BaseException:
         connection.close()
@@ -86,17 +88,37 @@ def _open(path: str, patience: float = PATIENCE_SECONDS) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=patience, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES)
 
 
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    """Runs each later file of `formats`, all in one transaction.
+
+    A session that began under an earlier pacer keeps its connection and goes on writing. So a format only adds:
+    new tables, and new columns with defaults in the tables whose rows format 1 inserts by name.
+    """
+    connection.execute("BEGIN IMMEDIATE")
+    try:
+        for number in range(_version(connection) + 1, FORMAT + 1):  # read again, as another process may have been first
+            with open(os.path.join(os.path.dirname(__file__), "formats", f"{number}.sql"), encoding="utf-8") as file:
+                for statement in file.read().split(";\n"):  # `executescript` would commit
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {number}")
+        connection.execute("COMMIT")
+    finally:
+        connection.rollback()
+
+
 def _create(path: str, salvage: str | None = None) -> None:
     """Builds the ledger under another name, so that no process sees half of one."""
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     draft = f"{path}.{os.getpid()}.new"
     os.close(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
     try:
-        with open(os.path.join(os.path.dirname(__file__), "schema.sql"), encoding="utf-8") as file:
-            schema = file.read()
         connection = _open(draft)
         try:
-            connection.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT}; COMMIT;")
+            _migrate(connection)
             if salvage:
                 _salvage(connection, salvage)
             connection.execute("PRAGMA main.journal_mode = WAL")
@@ -116,7 +138,8 @@ def _salvage(connection: sqlite3.Connection, corrupt: str) -> None:
         connection.execute("ATTACH ? AS old", (corrupt,))
         connection.execute("BEGIN")
         for table in tables:
-            connection.execute(f"INSERT INTO main.{table} SELECT * FROM old.{table} NOT INDEXED WHERE 1")
+            if names := ",".join(row[1] for row in connection.execute(f"PRAGMA old.table_info({table})")):
+                connection.execute(f"INSERT INTO main.{table} ({names}) SELECT * FROM old.{table} NOT INDEXED WHERE 1")
         connection.execute("COMMIT")
     except sqlite3.Error:
         connection.rollback()

@@ -1,11 +1,14 @@
 """What the engine asks of the ledger about sessions, turns and agents."""
 
-from agent_pacer.ledger.rows import REFUSAL, Agent, Call, Flight, Note, Session, Turn
+from agent_pacer.ledger.rows import REFUSAL, Agent, Call, Note, Reservation, Session, Turn
 from agent_pacer.ledger.store import Store
-from agent_pacer.record import Json
+from agent_pacer.record import TYPE_CHECKING, Json
+
+if TYPE_CHECKING:
+    from agent_pacer.ledger.rows import Audience
 
 LEASE_SECONDS = 4.0  # a reservation that its process has not renewed for this long is void
-_TWIN_SECONDS = 30.0
+_DUPLICATE_SECONDS = 30.0
 
 
 class Ledger(Store):
@@ -53,34 +56,36 @@ class Ledger(Store):
     def call(self, id_: str | None) -> Call | None:
         return self.only(Call, id=id_)
 
-    def flights(self) -> list[Flight]:
-        return self.select(Flight, "")
+    def reservations(self) -> list[Reservation]:
+        return self.select(Reservation, "")
 
-    def flights_of(self, agent: Agent) -> list[Flight]:
-        return self.select(Flight, "WHERE agent = ?", agent.serial)
+    def reservations_of(self, agent: Agent) -> list[Reservation]:
+        return self.select(Reservation, "WHERE agent = ?", agent.serial)
 
-    def flight(self, key: str) -> Flight | None:
-        return self.only(Flight, key=key)
+    def reservation(self, key: str) -> Reservation | None:
+        return self.only(Reservation, key=key)
 
     def note(self, note: Note) -> None:
         """Keeps a note, unless there has been one on its topic."""
         fields = (note.session, note.audience, note.topic, note.text, note.about)
-        self.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, 0)", *fields)
-
-    def untold(self, session: str, audience: str) -> list[Note]:
-        return self.select(
-            Note, "INDEXED BY notes_untold WHERE session = ? AND audience = ? AND NOT told", session, audience
+        self.execute(
+            "INSERT OR IGNORE INTO notes (session, audience, topic, text, about, told) VALUES (?, ?, ?, ?, ?, 0)",
+            *fields,
         )
 
-    def take_notes(self, session: str, audience: str) -> list[Note]:
+    def untold(self, session: str, *audiences: "Audience") -> list[Note]:
+        notes = self.select(Note, "INDEXED BY notes_untold WHERE session = ? AND NOT told ORDER BY rowid", session)
+        return [note for note in notes if note.audience in audiences]
+
+    def take_notes(self, session: str, audience: "Audience") -> list[Note]:
         notes = self.untold(session, audience)
         for note in notes:
             note.told = True
         return notes
 
-    def is_twin(self, fingerprint: str, registration: str, now: float) -> bool:
+    def is_duplicate(self, fingerprint: str, registration: str | None, now: float) -> bool:
         """Whether another registration has just passed on the same event."""
-        self.execute("DELETE FROM seen WHERE abs(at - ?) > ?", now, _TWIN_SECONDS)
+        self.execute("DELETE FROM seen WHERE abs(at - ?) > ?", now, _DUPLICATE_SECONDS)
         first = self.execute("SELECT registration FROM seen WHERE fingerprint = ?", fingerprint).fetchone()
         if first is None:
             self.execute("INSERT INTO seen VALUES (?, ?, ?)", fingerprint, registration, now)

@@ -5,8 +5,8 @@ import math
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Session, Turn
 from agent_pacer.ledger.spend import SUMS
+from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json
-from agent_pacer.usage import COUNTS
 
 GROUPINGS = ("type", "model", "effort", "project", "day")
 

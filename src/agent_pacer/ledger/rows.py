@@ -1,11 +1,15 @@
-"""The ledger's rows. Each class is the table of its name, in the plural."""
+"""The ledger's rows. Each class is the table of its name, in the plural, unless it names another."""
 
-import time
+from agent_pacer.budget.clock import Clock, steady_now
+from agent_pacer.events import BRIDGE, MAIN, SCRIPTS, Transport
+from agent_pacer.record import TYPE_CHECKING, Json, Record
 
-from agent_pacer import clock
-from agent_pacer.budget.decide import NEW
-from agent_pacer.events import MAIN
-from agent_pacer.record import Json, Record
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from agent_pacer.budget.decide import Phase
+
+    Audience = Literal["lead", "person", "worktrees"]  # the last is for the lead, once git has been asked
 
 REFUSAL = "refusal"  # what stopped a turn whose prompt was not taken
 
@@ -25,6 +29,10 @@ class Session(Record):
     inherited: Json | None = None  # the client's totals before `started`; None while unknown
     bill_offset: float | None = None  # how much of the client's running total is accounted for
     settled: bool = False
+
+    @property
+    def transport(self) -> Transport:
+        return BRIDGE if self.bridged else SCRIPTS
 
 
 class Turn(Record):
@@ -50,12 +58,27 @@ class Turn(Record):
     stopped_by: str | None = None
     verdict: str | None = None  # what the person is told of either
 
-    def now(self) -> float:
-        wall, steady = time.time(), time.monotonic()
-        return clock.steady_now(wall=wall, steady=steady, started_wall=self.started, started_steady=self.steady)
+    def now(self, clock: Clock) -> float:
+        return steady_now(
+            wall=clock.wall(), steady=clock.steady(), started_wall=self.started, started_steady=self.steady
+        )
 
     def elapsed(self, now: float) -> float:
         return max(0.0, (self.waiting_since or now) - self.started - self.waited)
+
+    def begin_waiting(self, now: float, waiter: str) -> None:
+        if self.waiting_since is None:
+            self.waiting_since, self.waiter = now, waiter
+
+    def end_waiting(self, at: float) -> None:
+        if self.waiting_since is not None:
+            self.waited += max(0.0, at - self.waiting_since)
+            self.waiting_since = self.waiter = None
+
+    def note_work(self, now: float) -> None:
+        """Time in which an agent worked was not spent only waiting."""
+        if self.waiting_since is not None:
+            self.waiting_since = now
 
 
 class Agent(Record):
@@ -89,7 +112,7 @@ class Agent(Record):
     shell_at: float = 0
     delivered: bool = False  # its parent has heard of its end
 
-    phase: str = NEW
+    phase: "Phase" = "new"
     noticed: bool = False
     near_limit: bool = False
     tool_calls: int = 0
@@ -152,8 +175,10 @@ class Request(Record):
     digest: int | None = None
 
 
-class Flight(Record):
-    """A request that was sent and has not landed."""
+class Reservation(Record):
+    """Room that is kept for a request that was sent and has not landed."""
+
+    TABLE = "flights"
 
     key: str
     agent: int
@@ -168,7 +193,7 @@ class Note(Record):
     """Something to say once, to the lead or to the person."""
 
     session: str
-    audience: str
+    audience: "Audience"
     topic: str
     text: str
     about: int | None = None  # the agent whose last words go with it

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Request, Turn
 from agent_pacer.policy.rules import Limit
+from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json, changed
-from agent_pacer.usage import COUNTS
 
 _FIELDS = tuple(Request.__annotations__)
 SUMS = (*COUNTS, "usd", "requests", "estimated", "unpriced")

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 
+from agent_pacer import codec
 from agent_pacer.ledger import database
 from agent_pacer.record import TYPE_CHECKING, Json, Record
 
@@ -71,7 +72,7 @@ class Store:
         for rowid, *cells in cursor.fetchall():
             if (kind, rowid) not in self._loaded:
                 fields = dict(zip(names, cells, strict=True))
-                self._loaded[kind, rowid] = (kind(**fields), fields)
+                self._loaded[kind, rowid] = (kind(**fields), _snapshot(fields))
             rows.append(self._loaded[kind, rowid][0])
         return rows
 
@@ -99,7 +100,7 @@ class Store:
         )
         rowid = cursor.lastrowid or 0
         vars(row).update(fields, **({"serial": rowid} if hasattr(row, "serial") else {}))
-        self._loaded[type(row), rowid] = (row, dict(vars(row)))
+        self._loaded[type(row), rowid] = (row, _snapshot(vars(row)))
         return row
 
     def remove(self, row: Record) -> None:
@@ -113,7 +114,7 @@ class Store:
                 changes = {name: value for name, value in vars(row).items() if value != saved[name]}
                 assignments = ",".join(f"{name} = ?" for name in changes)
                 self.execute(f"UPDATE {_table(kind)} SET {assignments} WHERE rowid = ?", *changes.values(), rowid)
-                saved.update(changes)
+                saved.update(_snapshot(changes))
 
     def _current_inode(self) -> int | None:
         try:
@@ -122,5 +123,10 @@ class Store:
             return None
 
 
+def _snapshot(fields: Json) -> Json:
+    """JSON values are copied whole, so that an edit inside one is seen as a change."""
+    return fields | {name: codec.loads(codec.dumps(one)) for name, one in fields.items() if type(one) in (dict, list)}
+
+
 def _table(kind: type) -> str:
-    return f"{kind.__name__.lower()}s"
+    return getattr(kind, "TABLE", f"{kind.__name__.lower()}s")

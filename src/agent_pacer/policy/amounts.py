@@ -3,33 +3,31 @@
 import re
 import unicodedata
 
-from agent_pacer import wording
+from agent_pacer.policy.units import Unit
 
 NUMBER = r"(?:[0-9]{1,3}(?:[,_][0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+"
 TIME_UNIT = r"hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s"
 
-LARGEST = {"tokens": 10_000_000_000, "usd": 1_000_000, "time": 30 * 86_400, "agents": 10**6, "tool_calls": 10**9}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
-_EXAMPLES = {"tokens": '"500k" or 500000', "usd": '5 or "$2.50"', "time": '"90s", "20min" or "1h30m"'}
 
 
-def parse(unit: str, value: object) -> float:
+def parse(unit: Unit, value: object) -> float:
     """The amount that `value` stands for. Raises ValueError, with the cure, for any other."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         amount = None
     elif isinstance(value, str):
         amount = _from_text(unit, "".join(unicodedata.normalize("NFKC", value).lower().split()))
     else:
-        amount = None if unit == "time" else value  # 30 could be seconds or minutes
+        amount = None if unit.measure == "time" else value  # 30 could be seconds or minutes
     if amount is None:
-        raise ValueError(f"cannot be read; write it like {_EXAMPLES.get(unit, '50')}")
-    if not (amount > 0 if unit == "usd" else amount >= 1):
+        raise ValueError(f"cannot be read; write it like {unit.example}")
+    if not (amount >= 1 if unit.whole else amount > 0):
         raise ValueError("is too small for anything to run; raise it, or leave it out for no limit")
-    if amount > LARGEST[unit]:
-        raise ValueError(f"is too large; the most is {wording.amount(unit, LARGEST[unit])}")
-    if unit == "usd":
+    if amount > unit.largest:
+        raise ValueError(f"is too large; the most is {unit.show(unit.largest)}")
+    if not unit.whole:
         return float(amount)
-    if unit != "time" and abs(amount - round(amount)) > 1e-3:
+    if unit.measure != "time" and abs(amount - round(amount)) > 1e-3:
         raise ValueError("is not a whole number; write it without a fraction")
     return round(amount)
 
@@ -41,14 +39,14 @@ def seconds(text: str) -> float | None:
     return sum(_number(count) * _SECONDS[name[0]] for count, name in re.findall(part, text.lower()))
 
 
-def _from_text(unit: str, text: str) -> float | None:
+def _from_text(unit: Unit, text: str) -> float | None:
     if len(text) > 40:
         return None
-    if unit == "time":
+    if unit.measure == "time":
         return seconds(text)
-    shape = {"tokens": f"({NUMBER})([km]?)", "usd": rf"\$?({NUMBER})()"}.get(unit, f"({NUMBER})()")
-    found = re.fullmatch(shape, text)
-    return _number(found[1]) * {"": 1, "k": 1_000, "m": 1_000_000}[found[2]] if found else None
+    found = re.fullmatch(f"({NUMBER})(.?)", text.removeprefix(unit.prefix))
+    multiple = found and {"": 1, **(unit.multiples or {})}.get(found[2])
+    return _number(found[1]) * multiple if found and multiple else None
 
 
 def _number(text: str) -> float:

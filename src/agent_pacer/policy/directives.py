@@ -7,6 +7,7 @@ from agent_pacer import wording
 from agent_pacer.errors import PacerError
 from agent_pacer.policy import amounts
 from agent_pacer.policy.amounts import NUMBER, TIME_UNIT
+from agent_pacer.policy.units import TIME, TOKENS, USD
 from agent_pacer.record import Record
 
 VARIABLE = "PACER_BUDGET"
@@ -106,16 +107,16 @@ def _in_pasted_block(prompt: str) -> bool:
 def _read(words: list[str]) -> Directives:
     found = Directives(amounts={})
     for word in words:
-        unit = "usd" if "$" in word else "tokens" if re.fullmatch(rf"\+(?:{NUMBER})[km]?", word, re.I) else "time"
+        unit = USD if "$" in word else TOKENS if re.fullmatch(rf"\+(?:{NUMBER})[km]?", word, re.I) else TIME
         try:
             value = amounts.parse(unit, word[1:])
         except ValueError as error:
             raise PacerError(f"{wording.plain(word, 40)} {error}.") from None
-        if unit == "tokens" and word.endswith("m"):
+        if unit is TOKENS and word.endswith("m"):
             if value >= 5_000_000:
                 raise ambiguous(word)
             found.vague = word
-        if found.amounts.setdefault(unit, value) != value:
-            both = f"{wording.amount(unit, found.amounts[unit])} and {wording.amount(unit, value)}"
+        if found.amounts.setdefault(unit.name, value) != value:
+            both = f"{unit.show(found.amounts[unit.name])} and {unit.show(value)}"
             raise PacerError(f"Two directives set the same limit, to {both}. Keep one.")
     return found

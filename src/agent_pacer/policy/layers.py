@@ -6,15 +6,15 @@ Among a person's own layers the later wins. The result is then held within every
 import os
 from pathlib import Path
 
-from agent_pacer import places, wording
-from agent_pacer.client import layout
+from agent_pacer import places
+from agent_pacer.client import environment
 from agent_pacer.policy import directives
 from agent_pacer.policy.directives import Directives
 from agent_pacer.policy.rules import ANY_AGENT, AgentRules, Bounds, Limit, Rules
+from agent_pacer.policy.units import TOKENS, UNITS
 from agent_pacer.record import Json, Record
 
 OWN = ("user", "local", "prompt")
-_UNITS = ("tokens", "usd", "time", "agents", "tool_calls")
 BOUNDS = ("effort", "min_effort", "max_effort", "models")
 
 
@@ -30,7 +30,7 @@ class Layer(Record):
 
 def files(project: str | Path) -> dict[str, Path]:
     """Where each layer's file would be."""
-    if layout.switched_off():
+    if environment.OWN.switched_off:
         return {"managed": places.managed_policy()}
     return {
         "managed": places.managed_policy(),
@@ -48,7 +48,7 @@ def load(project: str | Path) -> list[Layer]:
             from agent_pacer.policy.files import read  # pydantic is only paid for by those who have a policy
 
             found.append(Layer(name=name, source=str(path), settings=read(path, name)))
-    if not layout.switched_off() and (budget := os.environ.get(directives.VARIABLE, "").strip()):
+    if not environment.OWN.switched_off and (budget := os.environ.get(directives.VARIABLE, "").strip()):
         settings = {"turn": directives.from_variable(budget).amounts}
         found.append(Layer(name="environment", source=directives.VARIABLE, settings=settings))
     return found
@@ -57,20 +57,20 @@ def load(project: str | Path) -> list[Layer]:
 def with_prompt(layers: list[Layer], asked: Directives) -> list[Layer]:
     """Adds the prompt's layer. Raises PacerError if a lower-case `m` would raise a limit."""
     if asked.vague:
-        standing = tightest(layers, "turn", "tokens")
-        if standing and asked.amounts["tokens"] > standing.amount:
+        standing = tightest(layers, "turn", TOKENS.name)
+        if standing and asked.amounts[TOKENS.name] > standing.amount:
             raise directives.ambiguous(asked.vague)
     return [*layers, Layer(name="prompt", source="the prompt", settings={"turn": asked.amounts})]
 
 
 def resolve(layers: list[Layer]) -> Rules:
-    limits = [tightest(layers, scope, unit) for scope in ("turn", "session") for unit in _UNITS]
+    limits = [tightest(layers, scope, unit) for scope in ("turn", "session") for unit in UNITS]
     # A project's calendar limits count other spend than the rest do, so both kinds stand.
     for group in ([one for one in layers if one.name != "project"], [one for one in layers if one.name == "project"]):
-        limits += [tightest(group, scope, unit) for scope in ("day", "week") for unit in _UNITS]
+        limits += [tightest(group, scope, unit) for scope in ("day", "week") for unit in UNITS]
     if shared := shared_layer(layers):
         alike = [one for one in layers if one is shared or _same_budget(one, shared)]
-        limits += [tightest(alike, scope, unit) for scope in ("shared.day", "shared.week") for unit in _UNITS]
+        limits += [tightest(alike, scope, unit) for scope in ("shared.day", "shared.week") for unit in UNITS]
     types = {ANY_AGENT} | {name for layer in layers for name in layer.settings.get("agent", {})}
     pace = tightest(layers, "turn", "pace")
     return Rules(
@@ -93,9 +93,9 @@ def echo(asked: dict[str, float], rules: Rules) -> str:
     parts = []
     for unit, value in asked.items():
         limit = next(limit for limit in rules.limits if limit.key == f"turn.{unit}")
-        exact = f"{value:,.0f} output tokens" if unit == "tokens" else wording.amount(unit, value)
+        exact = f"{value:,.0f} output tokens" if unit == TOKENS.name else UNITS[unit].show(value)
         if limit.amount < value:
-            exact += f", cut down to {wording.amount(unit, limit.amount)} by the {limit.layer} layer ({limit.source})"
+            exact += f", cut down to {limit.shown} by the {limit.layer} layer ({limit.source})"
         parts.append(exact)
     return f"This turn's budget: {'; '.join(parts)}."
 
@@ -143,7 +143,7 @@ def _agent_rules(layers: list[Layer], name: str) -> AgentRules:
         settings = {key: value for key, value in layer.agent_table(name).items() if key in BOUNDS}
         tables[layer.name if layer.name in tables else "own"] |= settings
     return AgentRules(
-        limits=[limit for unit in _UNITS if (limit := tightest(layers, "agent", unit, name))],
+        limits=[limit for unit in UNITS if (limit := tightest(layers, "agent", unit, name))],
         bounds=[Bounds(layer=layer, **table) for layer, table in tables.items() if table],
     )
 

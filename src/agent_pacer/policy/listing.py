@@ -1,6 +1,6 @@
 """Each value in force, with where it came from."""
 
-from agent_pacer import shared, wording
+from agent_pacer import wording
 from agent_pacer.client import definitions
 from agent_pacer.policy import layers
 from agent_pacer.policy.layers import Layer
@@ -12,9 +12,9 @@ Row = tuple[str, str, str]  # key, value, origin
 def rows(loaded: list[Layer]) -> list[Row]:
     rules = layers.resolve(loaded)
     found = [_limit(limit, limit.key) for limit in rules.limits]
-    for scope, unit in (("turn", "pace"), ("worktree", "pool")):
-        if limit := layers.tightest(loaded, scope, unit):
-            found.append(_limit(limit, limit.key))
+    for scope, key, show in (("turn", "pace", wording.duration), ("worktree", "pool", "{:.0f}".format)):
+        if limit := layers.tightest(loaded, scope, key):
+            found.append((limit.key, show(limit.amount), f"{limit.layer}: {limit.source}"))
     for name, agent in rules.agents.items():
         table = 'agent."*"' if name == "*" else f"agent.{name}"
         found += [_limit(limit, f"{table}.{limit.unit}") for limit in agent.limits]
@@ -30,7 +30,7 @@ def rows(loaded: list[Layer]) -> list[Row]:
         found += [(f"worktree.{key}", command, _origin(by_name[name])) for name, command in rules.worktree[key]]
     if source := layers.shared_layer(loaded):
         found.append(("shared.name", source.settings["shared"]["name"], _origin(source)))
-        found.append(("shared.url", shared.redacted(source.settings["shared"]["url"]), _origin(source)))
+        found.append(("shared.url", wording.redacted(source.settings["shared"]["url"]), _origin(source)))
     return found
 
 
@@ -48,7 +48,7 @@ def idle_tables(loaded: list[Layer], project: str) -> list[str]:
 
 
 def _limit(limit: Limit, key: str) -> Row:
-    value = f"{limit.amount:.0f}" if limit.unit == "pool" else wording.amount(limit.unit, limit.amount)
+    value = limit.shown
     counts = " in this project" if limit.layer == "project" and limit.scope in ("day", "week") else ""
     return key, value + counts, f"{limit.layer}: {limit.source}"
 

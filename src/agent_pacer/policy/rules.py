@@ -1,5 +1,6 @@
 """The policy in force for one turn, as plain values that the ledger keeps."""
 
+from agent_pacer.policy.units import UNITS
 from agent_pacer.record import Json, Record, changed
 
 ANY_AGENT = "*"
@@ -7,7 +8,7 @@ ANY_AGENT = "*"
 
 class Limit(Record):
     scope: str  # turn, session, day, week, agent, shared.day or shared.week
-    unit: str  # tokens, usd, time, pace, agents or tool_calls
+    unit: str  # a key of `units.UNITS`
     amount: float
     layer: str
     source: str  # the file that set it, or "the prompt" or "PACER_BUDGET"
@@ -15,6 +16,14 @@ class Limit(Record):
     @property
     def key(self) -> str:
         return f"{self.scope}.{self.unit}"
+
+    @property
+    def measure(self) -> str:
+        return UNITS[self.unit].measure
+
+    @property
+    def shown(self) -> str:
+        return UNITS[self.unit].show(self.amount)
 
 
 class Bounds(Record):
@@ -56,7 +65,7 @@ class Rules(Record):
         return bool(self.every_limit) or any(bound.max_effort or bound.models for bound in bounds)
 
 
-def flatten(rules: Rules) -> Json:
+def to_json(rules: Rules) -> Json:
     agents = {
         name: {"limits": list(map(vars, one.limits)), "bounds": list(map(vars, one.bounds))}
         for name, one in rules.agents.items()
@@ -64,7 +73,7 @@ def flatten(rules: Rules) -> Json:
     return vars(rules) | {"limits": list(map(vars, rules.limits)), "agents": agents}
 
 
-def revive(stored: Json) -> Rules:
+def from_json(stored: Json) -> Rules:
     agents = {
         name: AgentRules(
             limits=[Limit(**limit) for limit in rules["limits"]],

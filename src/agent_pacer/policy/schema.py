@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator, model_validator
 
 from agent_pacer.effort.levels import LEVELS, rank
-from agent_pacer.policy import amounts
+from agent_pacer.policy import amounts, units
 
 
 def _listed(value: object) -> object:
@@ -19,14 +19,14 @@ def _lowered(value: object) -> object:
     return unicodedata.normalize("NFKC", value).strip().lower() if isinstance(value, str) else value
 
 
-def _reader(unit: str) -> BeforeValidator:
+def _reader(unit: units.Unit) -> BeforeValidator:
     return BeforeValidator(partial(amounts.parse, unit))
 
 
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"], "exclusiveMinimum": 0})
-Tokens = Annotated[int, _reader("tokens"), _NUMBER_OR_TEXT]
-Dollars = Annotated[float, _reader("usd"), _NUMBER_OR_TEXT]
-Time = Annotated[int, _reader("time"), WithJsonSchema({"type": "string"})]
+Tokens = Annotated[int, _reader(units.TOKENS), _NUMBER_OR_TEXT]
+Dollars = Annotated[float, _reader(units.USD), _NUMBER_OR_TEXT]
+Time = Annotated[int, _reader(units.TIME), WithJsonSchema({"type": "string"})]
 Level = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(_lowered)]
 Commands = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Model = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^(haiku|sonnet|opus|fable|.*claude-.+|arn:.+)$")]
@@ -44,12 +44,12 @@ class Spend(Table):
 class Turn(Spend):
     time: Time | None = Field(default=None, description='A hard limit, such as "30min".')
     pace: Time | None = Field(default=None, description="The figure that the clock shows. It stops nothing.")
-    agents: Annotated[int, _reader("agents")] | None = Field(default=None, description="Agents started in all.")
+    agents: Annotated[int, _reader(units.AGENTS)] | None = Field(default=None, description="Agents started in all.")
 
 
 class Agent(Spend):
     time: Time | None = Field(default=None, description='A hard limit, such as "10min".')
-    tool_calls: Annotated[int, _reader("tool_calls")] | None = Field(default=None, description="Tool calls in all.")
+    tool_calls: Annotated[int, _reader(units.TOOL_CALLS)] | None = Field(default=None, description="Tool calls in all.")
     effort: Level | None = Field(default=None, description="The level when nothing asks for one.")
     min_effort: Level | None = None
     max_effort: Level | None = None

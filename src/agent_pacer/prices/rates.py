@@ -1,7 +1,7 @@
 """A model's rates as plain numbers, so that pricing a response imports nothing."""
 
+from agent_pacer.prices.usage import Usage
 from agent_pacer.record import Json
-from agent_pacer.usage import Usage
 
 # Dollars per million tokens, as [prompt size above which it applies, rate] steps. No current model's
 # standard price is higher, so a dollar limit still holds on a model whose price is unknown.

@@ -16,8 +16,8 @@ from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.spend import local_day
 from agent_pacer.prices import catalog, rates
+from agent_pacer.prices.usage import Usage
 from agent_pacer.record import Json
-from agent_pacer.usage import Usage
 
 _PARALLEL_BYTES = 20 * 1024 * 1024
 _WORKERS = 2  # each is another interpreter's memory

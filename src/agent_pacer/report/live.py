@@ -5,6 +5,7 @@ from rich.table import Table
 from rich.text import Text
 
 from agent_pacer import wording
+from agent_pacer.budget.clock import Clock
 from agent_pacer.budget.decide import nearly_spent
 from agent_pacer.ledger import queries
 from agent_pacer.ledger.ledger import Ledger
@@ -21,7 +22,7 @@ def frame(ledger: Ledger, project: str, height: int) -> RenderableType:
     shown = [one for one in recent if one.ended is None] or recent[:1]
     parts: list[RenderableType] = []
     for session in shown:
-        if standing := status.read(ledger, session):
+        if standing := status.read(ledger, session, Clock()):
             state = "ended" if session.ended else f"{wording.counted(len(standing.running), 'subagent')} running"
             parts += [Text(f"Session {wording.plain(session.id[:8])}  {state}", style="bold"), _bars(standing), ""]
             room = max(3, height // len(shown) - len(standing.bars) - 8)

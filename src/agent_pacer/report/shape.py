@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json
-from agent_pacer.usage import COUNTS
 
 
 def figures(slices: Iterable[Json]) -> Json:

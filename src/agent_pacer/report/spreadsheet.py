@@ -4,8 +4,8 @@ import csv
 from datetime import datetime
 from typing import TextIO
 
+from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json
-from agent_pacer.usage import COUNTS
 
 _FIGURES = ("requests", *COUNTS, "unrecorded_output_tokens", "usd", "exact", "priced")
 _EFFORT = ("declared", "requested", "effective", "source", "lowered_by")

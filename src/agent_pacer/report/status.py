@@ -1,11 +1,13 @@
 """Where the current turn stands. The status line runs often, so this imports as little as a hook script."""
 
 from agent_pacer import wording
+from agent_pacer.budget.clock import Clock
 from agent_pacer.events import MAIN
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Session, Turn
-from agent_pacer.policy.rules import Limit, revive
+from agent_pacer.policy.rules import Limit, from_json
+from agent_pacer.policy.units import AGENTS, TIME, TOKENS, UNITS, USD
 from agent_pacer.record import Record
 
 NOTHING_YET = "pacer has recorded no turn in this session yet."
@@ -20,11 +22,8 @@ class Bar(Record):
 
     @property
     def figures(self) -> str:
-        write = {"tokens": wording.tokens, "usd": wording.dollars, "time": wording.duration}.get(
-            self.unit, "{:.0f}".format
-        )
-        amounts = [self.used, self.limit.amount] if self.limit else [self.used]
-        return self.mark + "/".join(map(write, amounts)) + ("" if self.unit in ("usd", "time") else f" {self.unit}")
+        unit, amounts = UNITS[self.unit], [self.used, self.limit.amount] if self.limit else [self.used]
+        return self.mark + "/".join(map(unit.figure, amounts)) + f" {unit.name}" * unit.labelled
 
 
 class Standing(Record):
@@ -34,22 +33,22 @@ class Standing(Record):
     now: float
 
 
-def read(ledger: Ledger, session: Session) -> Standing | None:
+def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
     lead = ledger.agent(session.id, MAIN)
     if lead is None:
         return None
     turn = ledger.by_serial(Turn, lead.turn)
-    now = session.ended or turn.now()
+    now = session.ended or turn.now(clock)
     names = spend.scopes(session.id, session.project, turn, lead.serial)
-    used = spend.total(ledger, names["turn"]) | {"time": turn.elapsed(now), "agents": turn.agents}
+    used = spend.total(ledger, names["turn"]) | {TIME.name: turn.elapsed(now), AGENTS.name: turn.agents}
     estimated, unpriced = spend.doubts(ledger, names["turn"])
-    marks = {"tokens": "~" * estimated, "usd": "?" if unpriced else "~" * estimated}
-    limits = revive(turn.rules).limits
+    marks = {TOKENS.name: "~" * estimated, USD.name: "?" if unpriced else "~" * estimated}
+    limits = from_json(turn.rules).limits
     in_turn = {limit.unit: limit for limit in limits if limit.scope == "turn"}
     bars = [
         Bar(scope="turn", unit=unit, used=amount, limit=in_turn.get(unit), mark=marks.get(unit, ""))
         for unit, amount in used.items()
-        if unit != "agents" or unit in in_turn
+        if unit != AGENTS.name or unit in in_turn
     ]
     longer = [limit for limit in limits if limit.scope != "turn"]
     for limit, amount in zip(longer, spend.against(ledger, longer, names, now), strict=True):
@@ -58,9 +57,9 @@ def read(ledger: Ledger, session: Session) -> Standing | None:
     return Standing(turn=turn, bars=bars, running=running, now=now)
 
 
-def line(ledger: Ledger, session: Session) -> str | None:
+def line(ledger: Ledger, session: Session, clock: Clock) -> str | None:
     """The turn's figures, and of the longer limits only the one that is nearest."""
-    standing = read(ledger, session)
+    standing = read(ledger, session, clock)
     if standing is None:
         return None
     parts = [bar.figures for bar in standing.bars if bar.scope == "turn"]
@@ -74,8 +73,8 @@ def line(ledger: Ledger, session: Session) -> str | None:
     return " · ".join(parts)
 
 
-def detail(ledger: Ledger, session: Session) -> str:
-    standing = read(ledger, session)
+def detail(ledger: Ledger, session: Session, clock: Clock) -> str:
+    standing = read(ledger, session, clock)
     if standing is None:
         return NOTHING_YET
     lines = ["The latest turn"]

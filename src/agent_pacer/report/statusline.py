@@ -4,9 +4,10 @@ import os
 import sqlite3
 import sys
 
-from agent_pacer import codec, memo
+from agent_pacer import codec
+from agent_pacer.budget.clock import Clock
 from agent_pacer.errors import PacerError
-from agent_pacer.ledger import database
+from agent_pacer.ledger import database, session_cache
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.report import status
 
@@ -29,7 +30,7 @@ def _session_given() -> str | None:
 
 
 def _line(id_: str | None) -> str | None:
-    if remembered := id_ and memo.recall(id_):
+    if remembered := id_ and session_cache.recall(id_):
         folder, project = remembered.data_folder, remembered.project
     else:
         from agent_pacer import places
@@ -44,4 +45,4 @@ def _line(id_: str | None) -> str | None:
         from agent_pacer.ledger import queries
 
         session = queries.latest(ledger, project)
-    return status.line(ledger, session) if session else None
+    return status.line(ledger, session, Clock()) if session else None

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from agent_pacer import wording
 from agent_pacer.events import MAIN
+from agent_pacer.policy.units import UNITS
 from agent_pacer.record import Json
 from agent_pacer.report import cells, shape
 
@@ -41,7 +42,7 @@ def tree(session: Json) -> Iterator[RenderableType]:
     by_turn = shape.split(session["agents"], "turn")
     leader = next((cells.name(agent) for agent in session["agents"] if agent["id"] == MAIN), "lead")
     for number, turn in enumerate(session["turns"], 1):
-        limits = [wording.amount(one["unit"], one["amount"]) for one in turn["limits"] if one["scope"] == "turn"]
+        limits = [UNITS[one["unit"]].show(one["amount"]) for one in turn["limits"] if one["scope"] == "turn"]
         title = f"Turn {number}" + (f" ({', '.join(limits).replace(' output', '')})" if limits else "")
         lead, seconds = turn["lead"], wording.duration(turn["seconds"])
         rows.add_row(title, "", "", cells.output(turn), cells.cost(turn), seconds, style="bold")

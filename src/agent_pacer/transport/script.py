@@ -5,7 +5,7 @@ import sys
 import zlib
 
 from agent_pacer import codec, events
-from agent_pacer.client import hooks, layout
+from agent_pacer.client import hooks
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
 
@@ -37,13 +37,13 @@ def respond(engine: Engine, content: bytes, name: str, registration: str) -> eve
         return _unread(f"is malformed: {error}")
     if event is None:
         return events.Answer()
-    event.by_script, event.bridged = True, layout.bridge_is_live()
-    if event.bridged and isinstance(event, events.Prompted) and not event.text.lstrip().startswith("/"):
+    event.by_script, event.transport = True, events.BRIDGE if engine.env.bridge_is_live else events.SCRIPTS
+    if engine.env.bridge_is_live and isinstance(event, events.Prompted) and not event.text.lstrip().startswith("/"):
         return events.Answer()  # the bridge has had it
     if name != "WorktreeCreate":  # each registration must answer that one
         event.fingerprint, event.registration = f"{event.session} {len(content)} {zlib.crc32(content)}", registration
     answer = engine.handle(event)
-    engine.do_chores(answer, event)
+    engine.do_jobs(answer, event)
     return answer
 
 

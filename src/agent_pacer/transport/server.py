@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Callable
 
 from agent_pacer import events
 from agent_pacer.client import bridge, hooks
@@ -14,8 +15,8 @@ from agent_pacer.errors import MalformedEvent
 
 
 class Server:
-    def __init__(self) -> None:
-        self._engine = Engine()
+    def __init__(self, engine: Engine, write: Callable[[bytes], object]) -> None:
+        self._engine, self._write = engine, write
         self._held: dict[int, events.Event] = {}
         self._writing = threading.Lock()
 
@@ -37,7 +38,9 @@ class Server:
             self._drop_held(event.agent)
         self._answer(question["id"], event)
         if isinstance(event, events.WorktreeWanted):  # the code for worktrees loads while the client makes the worktree
-            threading.Thread(target=importlib.import_module, args=("agent_pacer.engine.chores",), daemon=True).start()
+            threading.Thread(
+                target=importlib.import_module, args=("agent_pacer.worktrees.keeper",), daemon=True
+            ).start()
         if isinstance(event, events.Responded | events.AgentEnded | events.Tick):  # each can make room
             for id_, request in list(self._held.items()):
                 self._answer(id_, request)
@@ -52,7 +55,7 @@ class Server:
             self._held[id_] = event
             return
         self._held.pop(id_, None)
-        if answer.chores:  # git must not hold up other agents' requests
+        if answer.jobs:  # git must not hold up other agents' requests
             threading.Thread(target=self._finish, args=(id_, answer, event), daemon=True).start()
         else:
             self._reply(id_, answer)
@@ -66,18 +69,21 @@ class Server:
             self._reply(id_, answer)
 
     def _finish(self, id_: int, answer: events.Answer, event: events.Event) -> None:
-        self._engine.do_chores(answer, event)
+        self._engine.do_jobs(answer, event)
         self._reply(id_, answer)
 
     def _reply(self, id_: int, answer: events.Answer) -> None:
         line = json.dumps({"id": id_, "limited": self._engine.limited, **bridge.render(answer)})
         with self._writing:
-            sys.stdout.buffer.write(line.encode() + b"\n")
-            sys.stdout.flush()
+            self._write(line.encode() + b"\n")
 
 
 def serve() -> None:
-    server = Server()
+    def write(line: bytes) -> None:
+        sys.stdout.buffer.write(line)
+        sys.stdout.flush()
+
+    server = Server(Engine(), write)
     try:
         while line := sys.stdin.buffer.readline(hooks.MAX_EVENT_BYTES):
             server.receive(line)

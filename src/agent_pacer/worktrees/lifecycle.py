@@ -3,9 +3,10 @@
 import contextlib
 import time
 from pathlib import Path
+from typing import TypedDict
 
 from agent_pacer import git, places
-from agent_pacer.record import Json, Record
+from agent_pacer.record import Json
 from agent_pacer.worktrees import commands, files, marker, processes, rescue
 from agent_pacer.worktrees.gate import Gate
 from agent_pacer.worktrees.occasions import SPARE_LOCK
@@ -17,7 +18,7 @@ _FRESH_SECONDS = 600
 _WATCH_SECONDS = 0.25
 
 
-class Tenant(Record):
+class Tenant(TypedDict):
     """The agent that starts in a worktree."""
 
     agent: str
@@ -37,7 +38,7 @@ def adopt(store: WorktreeStore, path: Path, tenant: Tenant, policy: Json) -> lis
         if worktree and (worktree.state == "gone" or (is_fresh and not processes.is_claimed(registration))):
             rescue.set_aside(store, worktree)  # a resumed workflow uses its names again
             worktree = None
-        if worktree and worktree.agent not in (None, tenant.agent) and processes.is_held(worktree):
+        if worktree and worktree.agent not in (None, tenant["agent"]) and processes.is_held(worktree):
             return []  # a nested agent shares its parent's
         processes.claim(registration)
         if worktree is None:
@@ -45,19 +46,23 @@ def adopt(store: WorktreeStore, path: Path, tenant: Tenant, policy: Json) -> lis
             if is_fresh:  # an older one comes from before pacer knew of it, so anything in it may be work
                 worktree.state, worktree.holder, worktree.base, worktree.seen_ns = (
                     "live",
-                    tenant.client,
+                    tenant["client"],
                     worktree.head,
                     0,
                 )
                 allowed, worktree.problems = commands.runnable(store, policy)
                 commands.set_up(store, worktree, allowed)
         if worktree.agent is None:
-            parent = places.checkout(Path(tenant.parents_folder))
+            parent = places.checkout(Path(tenant["parents_folder"]))
             is_related = parent and (parent == store.root or Repository(parent).common == store.repository.common)
             worktree.source = git.branch(parent if parent and is_related else store.root)
         problems, worktree.problems = worktree.problems, []
-        worktree.agent, worktree.session, worktree.task = tenant.agent, tenant.session, tenant.task or worktree.task
-        worktree.state, worktree.holder, worktree.held_since = "live", tenant.client, time.time()
+        worktree.agent, worktree.session, worktree.task = (
+            tenant["agent"],
+            tenant["session"],
+            tenant["task"] or worktree.task,
+        )
+        worktree.state, worktree.holder, worktree.held_since = "live", tenant["client"], time.time()
         worktree.ending = worktree.verification = None
         _note_seen(store, worktree)
     return problems
@@ -70,7 +75,7 @@ def discover(registration: Registration) -> Worktree:
     return Worktree(path.name, str(path), "kept", branch=f"worktree-{path.name}", head=registration.head, created=made)
 
 
-def save_as_it_goes(store: WorktreeStore, path: Path, task: str = "") -> None:
+def save_as_it_goes(store: WorktreeStore, path: Path, task: str | None = None) -> None:
     """For when the client will not wait for pacer before it cleans up."""
     with store.lock(path.name):
         if not (worktree := _find(store, path)):

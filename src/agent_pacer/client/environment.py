@@ -1,0 +1,69 @@
+"""What the client tells pacer through environment variables, and which processes are running."""
+
+import os
+
+from agent_pacer.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+PARENT_VARIABLE = "PACER_PARENT"
+
+
+class Environment:
+    def __init__(self, variables: "Mapping[str, str]") -> None:
+        self.variables = variables
+
+    @property
+    def client(self) -> int:
+        """Its process id."""
+        pid = self.variables.get("CLAUDE_PID", "")
+        return int(pid) if pid.isdecimal() else 0
+
+    @property
+    def starting_folder(self) -> str | None:
+        return self.variables.get("CLAUDE_PROJECT_DIR") or None
+
+    @property
+    def bridge_is_live(self) -> bool:
+        return self.variables.get("PACER_BRIDGE", "").partition(":")[0] == str(self.client)
+
+    @property
+    def switched_off(self) -> bool:
+        return self.variables.get("PACER", "").strip().lower() == "off"
+
+    @property
+    def attended(self) -> bool:
+        """Whether a person sits at this client, as against a headless run."""
+        return not self.variables.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+
+    @property
+    def parent_session(self) -> str | None:
+        """The session whose agent started this client from its shell."""
+        pid, _, session = self.variables.get(PARENT_VARIABLE, "").partition(":")
+        return session if session and pid != str(self.client) else None
+
+    def mark_children(self, session: str) -> str:
+        """Lets a client that is started from this session's shell find its parent. The bridge sets the result."""
+        mark = f"{self.client}:{session}"
+        if path := self.variables.get("CLAUDE_ENV_FILE"):
+            with open(path, "a") as file:
+                file.write(f"export {PARENT_VARIABLE}={mark}\n")
+        return mark
+
+    def start_of(self, pid: int) -> float | None:
+        """When the process began, or None if there is none."""
+        import psutil
+
+        try:
+            return psutil.Process(pid).create_time()
+        except psutil.Error:
+            return None
+
+    def await_exit(self) -> None:
+        import psutil
+
+        psutil.Process(self.client).wait()
+
+
+OWN = Environment(os.environ)

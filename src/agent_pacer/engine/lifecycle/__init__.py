@@ -1,0 +1,1 @@
+"""Sessions, turns and agents: how each begins and ends."""

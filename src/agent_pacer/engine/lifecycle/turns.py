@@ -1,0 +1,135 @@
+"""Beginning a turn. The policy is read then, and at no other time."""
+
+import re
+import zlib
+
+from agent_pacer import wording
+from agent_pacer.client import command_line, settings
+from agent_pacer.client.environment import PARENT_VARIABLE
+from agent_pacer.engine import outcomes
+from agent_pacer.engine.context import AgentContext, Context, EventContext
+from agent_pacer.engine.lifecycle import agents
+from agent_pacer.engine.limits import admission, meters
+from agent_pacer.engine.usage import transcripts
+from agent_pacer.events import MAIN
+from agent_pacer.ledger import session_cache
+from agent_pacer.ledger.rows import Agent, Turn
+from agent_pacer.ledger.session_cache import SessionCache
+from agent_pacer.policy import directives, layers
+from agent_pacer.policy.rules import Rules, to_json
+from agent_pacer.record import Json, Record
+
+
+class Opening(Record):
+    """All that a new turn takes from files and the environment."""
+
+    layers: list[layers.Layer]
+    asked: directives.Directives
+    surroundings: Json
+    keywords: list[str]
+
+
+def begin_unprompted(ctx: EventContext) -> Agent:
+    """pacer has joined in mid-turn."""
+    opening = read_opening(ctx, "")
+    return begin(ctx, opening, {}, prompted=False).agent
+
+
+def carry_on(ctx: EventContext) -> Agent:
+    """A machine's prompt opens this session, as after `/clear`. The client's last turn is still the current one."""
+    leads = (ctx.ledger.agent(earlier.id, MAIN) for earlier in ctx.siblings(ctx.session))
+    if not (last := next(filter(None, leads), None)):
+        return begin_unprompted(ctx)
+    lead = agents.create(ctx, MAIN, ctx.ledger.by_serial(Turn, last.turn))
+    lead.end(lead.started)  # it is idle, until this prompt wakes it
+    _set_flags(AgentContext(ctx, lead), read_opening(ctx, ""))
+    return lead
+
+
+def read_opening(ctx: Context, prompt: str) -> Opening:
+    heeded = not ctx.env.switched_off
+    flag = command_line.value("--effort")
+    return Opening(
+        layers=layers.load(ctx.cache.project),
+        asked=directives.from_prompt(prompt if heeded else ""),
+        surroundings=vars(settings.surroundings(settings.scopes(ctx.cache.project), flag)),
+        keywords=sorted(set(re.findall(r"\bultra(?:code|think)\b", prompt.lower()))),
+    )
+
+
+def remember(cache: SessionCache, opening: Opening, *, limited: bool) -> None:
+    shared = layer.settings["shared"] if (layer := layers.shared_layer(opening.layers)) else {}
+    cache.limited, cache.complaint, cache.shown_verdict = limited, None, None
+    cache.shared_name, cache.shared_url = shared.get("name"), shared.get("url")
+
+
+def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, prompted: bool) -> AgentContext:
+    ledger, session = outer.ledger, outer.session
+    teammate = command_line.teammate() if session.host else None
+    if session.host:
+        turn = ledger.by_serial(Turn, ledger.by_serial(Agent, session.host).turn)
+        turn.agents += not teammate  # which was counted at its call
+    else:
+        rules = layers.resolve(layers.with_prompt(opening.layers, directives.Directives(amounts=asked)))
+        turn = ledger.add(_new_turn(outer, opening, rules, asked, prompted=prompted))
+    lead = ledger.agent(session.id, MAIN) or agents.create(outer, MAIN, turn)
+    if teammate:
+        lead.type = wording.plain(teammate.type)
+        lead.name = lead.description = wording.plain(teammate.name)
+    if lead.turn != turn.serial and lead.ended is None:  # the person interrupted, or typed in mid-turn
+        lead.end(lead.seen)
+    agents.recharge(lead, turn, outer.clock.wall())
+    ctx = AgentContext(outer, lead)
+    agents.mark_active(ctx)
+    if prompted and not ctx.transport.counts_exactly:
+        transcripts.catch_up(ctx)
+    _set_flags(ctx, opening)
+    if session.host and (limit := meters.exceeded_count(ctx)):
+        admission.stop(ctx, limit)
+    return ctx
+
+
+def add_refused(ctx: EventContext) -> None:
+    """A turn that no agent joins."""
+    nothing = directives.Directives(amounts={})
+    opening = Opening(layers=[], asked=nothing, surroundings=vars(settings.surroundings({}, None)), keywords=[])
+    outcomes.refuse_turn(ctx.ledger.add(_new_turn(ctx, opening, layers.resolve([]), {}, prompted=True)))
+
+
+def _new_turn(ctx: EventContext, opening: Opening, rules: Rules, asked: dict[str, float], *, prompted: bool) -> Turn:
+    return Turn(
+        session=ctx.session.id,
+        started=ctx.clock.wall(),
+        steady=ctx.clock.steady(),
+        prompted=prompted,
+        rules=to_json(rules),
+        directives=asked,
+        surroundings=opening.surroundings,
+        keywords=opening.keywords,
+        shared=rules.shared_name,
+    )
+
+
+def _set_flags(ctx: AgentContext, opening: Opening) -> None:
+    cache = ctx.outer.cache
+    earlier = [one for one in ctx.ledger.running_in_client(ctx.session.client) if one.turn != ctx.turn.serial]
+    cache.begun = True
+    limited = ctx.rules.restrictive or any(ctx.about(one).rules.restrictive for one in earlier)
+    remember(cache, opening, limited=limited)
+    ctx.outer.flag(session_cache.SKIP_TOOLS, ctx.turn.prompted and not earlier)
+    for name in (session_cache.FOOTER, session_cache.WAITED):
+        ctx.outer.flag(name, False)
+    if ctx.env.attended and ctx.session.host and not ctx.agent.is_teammate:
+        ctx.answer.messages.append(
+            f"This client counts against the turn that started it. Unset {PARENT_VARIABLE} to part them."
+        )
+
+
+def schedules(ctx: EventContext) -> Json:
+    """The directives behind each of the client's schedules, by its key."""
+    oldest_first = reversed([ctx.session, *ctx.siblings(ctx.session)])
+    return {key: asked for session in oldest_first for key, asked in (session.schedules or {}).items()}
+
+
+def schedule_key(prompt: str) -> str:
+    return str(zlib.crc32(prompt.strip().encode()))

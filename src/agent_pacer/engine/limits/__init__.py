@@ -1,0 +1,1 @@
+"""Reading the limits, and acting on them."""

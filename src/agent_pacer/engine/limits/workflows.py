@@ -1,0 +1,93 @@
+"""Giving a workflow the figures that `client/guard.js` counts against: output tokens, seconds and agents."""
+
+from agent_pacer.budget import decide, notices
+from agent_pacer.client import workflows
+from agent_pacer.engine import jobs, outcomes
+from agent_pacer.engine.context import AgentContext
+from agent_pacer.engine.limits import admission, meters
+from agent_pacer.engine.usage import record as usage
+from agent_pacer.events import WORKFLOW_AGENT, ToolStarting
+from agent_pacer.ledger import spend
+from agent_pacer.ledger.rows import Call
+from agent_pacer.policy import units
+from agent_pacer.policy.rules import Limit
+from agent_pacer.record import Json
+
+_AGENTS_AT_ONCE = 4
+_DEAREST_PROMPTS = 5  # times the cost of the output; a session's first request alone would suggest far more
+
+
+def launching(ctx: AgentContext, event: ToolStarting) -> None:
+    if not ctx.ledger.call(event.call):
+        ctx.ledger.add(Call(id=event.call, turn=ctx.turn.serial))
+    project = ctx.outer.cache.project
+    ctx.answer.input = workflows.guarded(event.input, _figures(ctx), cwd=event.cwd, project=project)
+
+
+def hold_if_late(ctx: AgentContext) -> None:
+    """A workflow's agent that starts past a limit has escaped the guard. Hook scripts can only stall it."""
+    uncounted = sum(one.type == WORKFLOW_AGENT and not one.run for one in (ctx.agent, *ctx.others_running()))
+    if limit := meters.exceeded_count(ctx, uncounted) or _passed_for_good(ctx):
+        admission.stop(ctx, limit)
+        outcomes.tell(
+            ctx, "person", f"held {ctx.turn.serial}", "A workflow is being held at the limit. End it in /workflows."
+        )
+        ctx.outer.later(jobs.hold)
+
+
+def _passed_for_good(ctx: AgentContext) -> Limit | None:
+    """A guard may have let some agents start before it knew."""
+    if not (limit := meters.exhausted(meters.read(ctx)) or meters.passed_deadline(ctx)):
+        return None
+    name = f"late starts {ctx.turn.serial}"
+    late = ctx.ledger.fact(name).get("count", 0) + 1
+    ctx.ledger.keep_fact(name, {"count": late})
+    return limit if late > workflows.agents_at_once() else None
+
+
+def run_ended(ctx: AgentContext, run: str) -> None:
+    """Records the stop, if the guard refused the script an agent."""
+    logged = workflows.log_of(ctx.session.transcript, run)
+    for limit in ctx.rules.limits:
+        if (refusal := notices.no_new_agent(limit)) in logged:
+            outcomes.cut_short(ctx, limit)
+            outcomes.tell(ctx, "lead", f"no new agent {ctx.turn.serial}", refusal)
+
+
+def _figures(ctx: AgentContext) -> Json | None:
+    readings = meters.read(ctx, newcomer=True)
+    limits = []
+    for meter in readings:
+        gauge, per_token = meter.gauge, 1 if meter.limit.unit == units.TOKENS.name else _usd_per_output_token(ctx)
+        calm = max(gauge.room / 2, gauge.room - 2 * _AGENTS_AT_ONCE * gauge.report)
+        amounts = (gauge.limit - gauge.spent, calm, gauge.room - 2 * gauge.report)
+        limits.append(_limit(ctx, meter.limit, "tokens", *(amount / per_token for amount in amounts)))
+    for one in meters.deadlines(ctx):
+        limits.append(_limit(ctx, one.limit, "seconds", one.left, one.left_to_work, one.left_to_work))
+    for limit in ctx.rules.limits:
+        if limit.measure == "agents":
+            left = limit.amount - ctx.turn.agents
+            limits.append(_limit(ctx, limit, "agents", left, left, left) | {"calmUntil": left})
+    in_tokens = [meter.gauge for meter in readings if meter.limit.unit == units.TOKENS.name]
+    tightest = min(in_tokens, key=lambda gauge: gauge.limit - gauge.spent, default=None)
+    totals = {"total": tightest and tightest.limit, "spent": tightest.spent if tightest else 0}
+    at_once = None if ctx.transport.holds else workflows.agents_at_once()
+    return {**totals, "limits": limits, "atOnce": at_once} if limits else None
+
+
+def _limit(ctx: AgentContext, limit: Limit, unit: str, size: float, calm_until: float, stops_at: float) -> Json:
+    """Each figure is counted from now."""
+    return {
+        "unit": unit,
+        "size": size,
+        "calmUntil": min(calm_until, decide.NOTICE_AT * size),
+        "stopsAt": stops_at,
+        "refusal": None if ctx.transport.holds else notices.no_new_agent(limit),
+    }
+
+
+def _usd_per_output_token(ctx: AgentContext) -> float:
+    """What the session has paid for each output token so far, its prompts included."""
+    total = spend.total(ctx.ledger, meters.scope_names(ctx)["session"])
+    listed = usage.per_output_token(ctx, ctx.agent.model)
+    return min(max(listed, total["usd"] / max(1, total["tokens"])), _DEAREST_PROMPTS * listed)

@@ -1,0 +1,1 @@
+"""One handler for each kind of event. None imports another."""

@@ -1,0 +1,145 @@
+"""Prompts. Only a person's starts a turn."""
+
+import contextlib
+import re
+from pathlib import Path
+
+from agent_pacer.budget import notices
+from agent_pacer.client import command_line, definitions, lookups, settings
+from agent_pacer.engine import jobs, outcomes
+from agent_pacer.engine.context import AgentContext, Context, EventContext
+from agent_pacer.engine.lifecycle import agents, sessions, settlement, turns
+from agent_pacer.engine.lifecycle.turns import Opening
+from agent_pacer.engine.limits import meters, warnings
+from agent_pacer.errors import PacerError
+from agent_pacer.events import MAIN, Prompted
+from agent_pacer.ledger import database, transaction
+from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Turn
+from agent_pacer.policy import directives, layers
+from agent_pacer.record import changed
+
+STATUS_COMMAND = "/pacer:status"
+_NO_TRANSCRIPTS = (
+    "Hook scripts count from transcripts, and this client writes none, so the limit cannot hold. "
+    "Leave out --no-session-persistence and CLAUDE_CODE_SKIP_PROMPT_HISTORY, or use the bridge (`pacer install`)."
+)
+
+
+def prepare(ctx: Context, ledger: Ledger) -> None:
+    event = ctx.event
+    assert isinstance(event, Prompted)
+    if event.author == "machine" or event.text.strip() == STATUS_COMMAND:
+        return
+    if event.by_script and (command := re.match(r"\s*/([\w:.-]+)", event.text)):
+        event.forks = event.transport.sees_agents or definitions.runs_as_fork(command[1], ctx.cache.project)
+    try:
+        event.opening = opening = turns.read_opening(ctx, event.text)
+        rules = layers.resolve(layers.with_prompt(opening.layers, opening.asked))
+        counts_spend = any(limit.measure == "spend" for limit in rules.every_limit)
+        if counts_spend and not event.transport.counts_exactly and not command_line.writes_transcripts():
+            raise PacerError(_NO_TRANSCRIPTS)
+    except PacerError as error:
+        outcomes.refuse(ctx.answer, f"pacer: {error}")
+        if not ctx.env.attended:  # the client exits 0 all the same, so CI learns of it from the report
+            with contextlib.suppress(database.Error, OSError, PacerError):  # the refusal stands, recorded or not
+                transaction.run(ledger, lambda attempt: _record_refusal(ctx.inside(ledger, attempt)))
+    else:
+        turns.remember(ctx.cache, opening, limited=rules.restrictive)
+        ctx.cache.save()
+
+
+def _record_refusal(ctx: EventContext) -> None:
+    session = ctx.session = sessions.find(ctx)
+    session.active = ctx.clock.wall()
+    turns.add_refused(ctx)
+
+
+def handle(ctx: EventContext) -> None:
+    event = ctx.event
+    assert isinstance(event, Prompted)
+    if event.text.strip() == STATUS_COMMAND:
+        from agent_pacer.report import status
+
+        outcomes.refuse(ctx.answer, status.detail(ctx.ledger, ctx.session, ctx.clock))
+        return
+    ctx.session.active, ctx.session.ended, ctx.session.settled = ctx.clock.wall(), None, False
+    if ctx.session.bill_offset is None:
+        ctx.session.bill_offset = event.billed
+    if isinstance(event.opening, Opening):
+        _begin_for_person(ctx, event, event.opening)
+    else:
+        _go_on(AgentContext(ctx, agents.find(ctx) or turns.carry_on(ctx)), event)
+
+
+def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) -> None:
+    settlement.settle_abandoned(outer, since=outer.clock.wall() - 8 * 86_400, most=3)
+    asked = opening.asked.amounts
+    inherited = turns.schedules(outer).get(turns.schedule_key(event.text))
+    if inherited is not None or event.author == "schedule":
+        asked = _for_firing(opening, inherited or {})
+    elif carried := _interjected_over(outer, event):
+        asked = carried | asked
+    ctx = turns.begin(outer, opening, asked, prompted=True)
+    readings = meters.read(ctx)
+    if spent := meters.exhausted(readings):
+        outcomes.stop(ctx, changed(notices.cause(spent), stop_message=notices.spent(spent)))
+        outcomes.refuse(ctx.answer, f"pacer: {notices.spent(spent)}")
+        return
+    if asked and not outer.session.host:
+        outcomes.tell(ctx, "person", f"echo {ctx.turn.serial}", layers.echo(asked, ctx.rules))
+    if opening.asked.stray:
+        outcomes.tell(ctx, "person", f"stray {ctx.turn.serial}", directives.stray(opening.asked.stray))
+    _keep_pool(ctx)
+    _deliver_interrupted(ctx)
+    warnings.brief(ctx, readings, with_clock=not event.forks)  # a fork gets its clock when it starts
+
+
+def _keep_pool(ctx: AgentContext) -> None:
+    """Fills the pool, or empties one that is no longer wanted."""
+    policy, project = ctx.rules.worktree, ctx.outer.cache.project
+    folder = Path(project, ".claude", "worktrees")
+    if policy["pool"] and not (
+        ctx.transport.holds or settings.value(settings.scopes(project), "hooks", "WorktreeCreate")
+    ):
+        ctx.answer.messages.append("worktree.pool needs the bridge, or `pacer install --hooks-only` run from here.")
+    elif policy["pool"] or any(folder.glob("pacer-*")):
+        ctx.outer.later(jobs.refill, policy)
+
+
+def _deliver_interrupted(ctx: AgentContext) -> None:
+    """No event marks the end of a foreground agent at Esc, and its worktree may have held work."""
+    undelivered = ctx.ledger.undelivered(ctx.session.id)
+    isolated = [one for one in undelivered if one.worktree and one.parent == MAIN and not (one.run or one.background)]
+    if calls := [one.call for one in isolated if one.call]:
+        agents.deliver_named(ctx, calls, foreground_only=True)
+
+
+def _interjected_over(ctx: EventContext, event: Prompted) -> dict[str, float]:
+    """The directives of the job that this prompt joins. A word in mid-job must not lift its limits."""
+    lead = ctx.ledger.agent(ctx.session.id, MAIN)
+    if lead and lead.ended is None and (event.interjected or lookups.has_prompt(event.transcript, event.id)):
+        return dict(ctx.ledger.by_serial(Turn, lead.turn).directives)
+    return {}
+
+
+def _for_firing(opening: Opening, inherited: dict[str, float]) -> dict[str, float]:
+    """A model wrote a loop's prompt, so its directives can lower the limits and never raise them."""
+    standing = layers.resolve(layers.with_prompt(opening.layers, directives.Directives(amounts=inherited))).limits
+    in_force = {limit.unit: limit.amount for limit in standing if limit.scope == "turn"}
+    return inherited | {
+        unit: value for unit, value in opening.asked.amounts.items() if value <= in_force.get(unit, value)
+    }
+
+
+def _go_on(ctx: AgentContext, event: Prompted) -> None:
+    """A machine's prompt, such as a task notification, resets nothing."""
+    agent = ctx.agent
+    was_idle = agent.ended is not None  # or else this joins a request that has its clock already
+    if was_idle:
+        ctx.turn.end_waiting(ctx.now)
+    agents.mark_active(ctx)
+    if event.delivered:
+        agents.deliver_named(ctx, event.delivered, also_in=ctx.outer.siblings(ctx.session))
+    outcomes.allow_another_report(agent)
+    warnings.brief(ctx, meters.read(ctx), with_clock=was_idle)

@@ -1,0 +1,64 @@
+"""What happens between requests: deadlines, the status line, and the last word of a headless run."""
+
+from agent_pacer import events
+from agent_pacer.budget import clock, notices
+from agent_pacer.engine import outcomes
+from agent_pacer.engine.context import AgentContext, EventContext
+from agent_pacer.engine.lifecycle import agents
+from agent_pacer.engine.limits import meters, warnings
+from agent_pacer.report import status
+
+
+def handle(ctx: EventContext) -> None:
+    if isinstance(ctx.event, events.Displaying):
+        _add_footer(ctx, ctx.event.text)
+    elif isinstance(ctx.event, events.StatusWanted):
+        ctx.answer.text = status.detail(ctx.ledger, ctx.session, ctx.clock)
+    else:
+        _tick(ctx)
+        if ctx.env.attended:
+            ctx.answer.text = status.line(ctx.ledger, ctx.session, ctx.clock)
+
+
+def _add_footer(ctx: EventContext, text: str) -> None:
+    """A headless run shows only the lead's last message, and exits 0 whatever ended it."""
+    if not ctx.env.attended and (lead := agents.find(ctx)) and lead.id == events.MAIN:
+        verdict = AgentContext(ctx, lead).turn.verdict
+        if verdict and verdict not in text:
+            ctx.answer.text = text + notices.footer(verdict)
+            ctx.cache.shown_verdict = verdict
+
+
+def _tick(ctx: EventContext) -> None:
+    flying = set()
+    for reservation in ctx.ledger.reservations():
+        if reservation.client == ctx.session.client:
+            flying.add(reservation.agent)
+            reservation.renewed = ctx.clock.wall()
+    running = ctx.ledger.running_in_client(ctx.session.client)
+    ctx.answer.busy = bool(running)
+    for agent in sorted(running, key=lambda agent: agent.id == events.MAIN):  # the lead last
+        own = AgentContext(ctx, agent)
+        if agent.serial in flying:
+            own.turn.note_work(own.now)
+        if deadline := next(iter(meters.deadlines(own)), None):
+            _enforce(own, deadline, in_flight=agent.serial in flying)
+
+
+def _enforce(ctx: AgentContext, deadline: meters.Deadline, *, in_flight: bool) -> None:
+    agent, limit = ctx.agent, deadline.limit
+    if deadline.left <= 0:
+        outcomes.stop_at(ctx, limit)
+        if agent.id == events.MAIN:
+            ctx.answer.interruption = notices.interrupted(limit)
+        else:
+            ctx.answer.overdue.append(agent.id)
+    elif ctx.is_lead and deadline.left <= clock.closing_time(limit.amount) and not in_flight:
+        # Stuck in a command of its own. Ending that now leaves it time for a closing request.
+        stuck = agent.phase == "working" and not ctx.others_running() and ctx.turn.stopped_by != limit.key
+        if stuck:
+            warnings.show_clock(ctx)
+            told = (notices.interrupted(limit), outcomes.wind_down(ctx, limit), *ctx.answer.context)
+            ctx.answer.interruption = "\n".join(told)
+            outcomes.cut_short(ctx, limit)
+            agent.end(ctx.now)

@@ -1,0 +1,125 @@
+"""The only writer of phases, stops and refusals. Each stop becomes an `Outcome`, which is told from here."""
+
+from agent_pacer.budget import notices
+from agent_pacer.budget.notices import TAG, Cause
+from agent_pacer.engine.context import AgentContext
+from agent_pacer.events import MAIN, Answer, Outcome, Prompted
+from agent_pacer.ledger import session_cache
+from agent_pacer.ledger.rows import REFUSAL, Agent, Note, Turn
+from agent_pacer.policy.rules import Limit
+from agent_pacer.record import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agent_pacer.events import OutcomeKind
+    from agent_pacer.ledger.rows import Audience
+
+
+def start_clean(agent: Agent) -> None:
+    agent.phase, agent.noticed = "new", False
+    agent.stopped_by = agent.stop_reason = agent.wound_down_by = None
+
+
+def begin_work(agent: Agent) -> None:
+    if agent.phase == "new":
+        agent.phase = "working"
+
+
+def let_request_go(agent: Agent) -> None:
+    agent.phase = "overdue" if agent.phase in ("asked", "overdue") else "working"
+
+
+def allow_another_report(agent: Agent) -> None:
+    """It has reported, and something has come that it has not had its say on."""
+    if agent.phase == "overdue":
+        agent.phase = "asked"
+
+
+def refuse(answer: Answer, text: str, *, halting: bool = False) -> None:
+    """The prompt, request, tool or spawn does not happen. `halting`, its agent ends too."""
+    answer.refusal, answer.halts = text, halting
+
+
+def refuse_turn(turn: Turn) -> None:
+    turn.stopped_by, turn.verdict = REFUSAL, "The prompt was refused, so nothing ran. The run's result says why."
+
+
+def refuse_stopped(ctx: AgentContext) -> None:
+    """Ends an agent that has been stopped, with words that stand in for its answer."""
+    message = ctx.turn.verdict
+    if ctx.is_lead:
+        refuse(ctx.answer, f"{TAG} {message}", halting=True)
+        shown_anyway = ctx.transport.writes_answers or ctx.env.attended or isinstance(ctx.outer.event, Prompted)
+        if message and not shown_anyway:
+            ctx.answer.messages.append(message)
+        return
+    text = notices.stopped(ctx.agent.stop_reason or "pacer", ctx.outer.said.get(ctx.agent.id, ""))
+    footer = notices.footer(message) if message and ctx.agent.id != MAIN and ctx.has_last_word else ""
+    refuse(ctx.answer, text + footer, halting=True)
+
+
+def warn(ctx: AgentContext, limit: Limit) -> str:
+    """Returns what the agent is to be told, as does `wind_down`."""
+    ctx.agent.noticed = True
+    return notices.nearly_spent(limit)
+
+
+def wind_down(ctx: AgentContext, limit: Limit) -> str:
+    agent, turn, cause = ctx.agent, ctx.turn, notices.cause(limit, wound_down=True)
+    agent.phase, agent.wound_down_by, agent.stop_reason = "asked", cause.key, cause.reason
+    if limit.scope != "agent":
+        turn.winding_down = cause.key
+    if not turn.stopped_by:
+        turn.wound_down_by, turn.verdict = cause.key, cause.stop_message
+    _publish(ctx, "wound down", cause)
+    return notices.report_now(limit)
+
+
+def stop_at(ctx: AgentContext, limit: Limit) -> None:
+    if limit.scope != "agent":
+        ctx.turn.winding_down = limit.key
+    stop(ctx, notices.cause(limit))
+
+
+def stop(ctx: AgentContext, cause: Cause) -> None:
+    agent = ctx.agent
+    agent.stopped_by, agent.stop_reason, agent.wound_down_by = cause.key, cause.reason, None
+    agent.end(ctx.now)
+    _publish(ctx, "stopped", cause)
+
+
+def cut_short(ctx: AgentContext, limit: Limit) -> None:
+    """The turn lost work to the limit, though no agent was stopped: one could not start, or a step was ended."""
+    _publish(ctx, "cut short", notices.cause(limit))
+
+
+def tell(ctx: AgentContext, audience: "Audience", topic: str, text: str, *, quoting: bool = False) -> None:
+    """Says something at the next chance, once for each topic."""
+    about = ctx.agent.serial if quoting else None
+    ctx.ledger.note(Note(session=_top_session(ctx), audience=audience, topic=topic, text=text, about=about))
+
+
+def _publish(ctx: AgentContext, kind: "OutcomeKind", cause: Cause) -> None:
+    agent, turn = ctx.agent, ctx.turn
+    ctx.answer.outcomes.append(Outcome(kind=kind, key=cause.key, agent=agent.id, turn=turn.serial))
+    if not (ctx.env.attended or ctx.transport.writes_answers):
+        ctx.outer.flag(session_cache.FOOTER, True, _top_session(ctx))
+    if kind == "wound down":
+        tell(ctx, "person", f"winding {turn.serial} {cause.key}", f"Winding down: little is left of {cause.reason}.")
+        return
+    if turn.stopped_by is None or not cause.key.startswith("agent."):
+        turn.stopped_by, turn.verdict = cause.key, cause.stop_message
+    if kind == "cut short" or not ctx.is_lead:  # the lead's stop is the last thing shown
+        tell(ctx, "person", f"stopped {turn.serial} {cause.key}", cause.stop_message)
+    if kind == "stopped" and not ctx.is_lead:
+        tell(
+            ctx,
+            "lead",
+            f"stopped {agent.serial} {agent.turn}",
+            notices.agent_stopped(ctx.who, cause.reason),
+            quoting=True,
+        )
+
+
+def _top_session(ctx: AgentContext) -> str:
+    """The one whose lead and person are to hear."""
+    return ctx.turn.session if ctx.session.host else ctx.outer.session.id
