@@ -61,10 +61,10 @@ def run(
     return output
 
 
-def attempt(folder: Path, *arguments: str | Path) -> str | None:
+def attempt(folder: Path, *arguments: str | Path, stdin: str = "") -> str | None:
     """For questions to which git says no with status 1. Any other failure is not an answer, and is raised."""
     try:
-        return run(folder, *arguments)
+        return run(folder, *arguments, stdin=stdin)
     except GitError as error:
         if error.status != 1:
             raise

@@ -89,7 +89,7 @@ def test_since_cuts_within_the_hour_and_sessions_come_newest_first(project, monk
     for minutes_ago, session in ((130, "old"), (110, "new")):
         monkeypatch.setattr(time, "time", lambda at=now - 60 * minutes_ago: at)
         monkeypatch.setattr(time, "monotonic", lambda: 0)
-        monkeypatch.setattr("agent_pacer.client.transcripts.await_flush", lambda _: None)
+        monkeypatch.setattr(time, "sleep", lambda _: None)
         record(project, 1, session)
         Hooks(project, session).fire("SessionEnd")
     monkeypatch.setattr(time, "time", lambda: now)

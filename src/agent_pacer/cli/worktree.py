@@ -11,7 +11,7 @@ from agent_pacer import places, wording
 from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
 from agent_pacer.worktrees import commands, landing, pool, rescue, restoring, review, tidying, trash
-from agent_pacer.worktrees.gate import Gate
+from agent_pacer.worktrees.gate import LEFTOVERS, Gate
 from agent_pacer.worktrees.records import Worktree, WorktreeStore
 from agent_pacer.worktrees.trash import Entry, Trash
 
@@ -78,7 +78,10 @@ def _details(row: Json) -> Iterator[str | None]:
 @click.pass_obj
 def diff(stores: list[WorktreeStore], name: str) -> None:
     """Show all of NAME's work, committed or not."""
-    text = "\n".join(filter(None, review.diff(*_named(stores, name)))) or f"# {name} holds no work."
+    text = (
+        "\n".join(filter(None, review.diff(*_named(stores, name), *["--binary"] * (not sys.stdout.isatty()))))
+        or f"# {name} holds no work."
+    )
     if sys.stdout.isatty():  # what an agent wrote must not steer the terminal
         click.echo(_CONTROLS.sub("\ufffd", text.replace("\r\n", "\n")))
     else:
@@ -97,12 +100,11 @@ def land(stores: list[WorktreeStore], names: tuple[str, ...], force: bool) -> No
         gate = Gate(store)
         try:
             with store.lock(found.name):
-                stays = landing.land(store, gate, store.load(found.name) or found, checkout, force=force)
+                after = landing.land(store, gate, store.load(found.name) or found, checkout, force=force)
         except (PacerError, OSError) as error:
             left.append(found.name)
             click.echo(f"Did not land {found.name}: {str(error).rstrip('.')}.", err=True)
         else:
-            after = f"Its worktree stays, as {stays}." if stays else "Its worktree is in the trash."
             click.echo("\n".join([f"Landed {found.name} on {branch}. {after}", *gate.complaints]))
     if left:
         raise PacerError(f"Left as it was: {' '.join(left)}")
@@ -115,17 +117,17 @@ def land(stores: list[WorktreeStore], names: tuple[str, ...], force: bool) -> No
 def restore(stores: list[WorktreeStore], name: str, target: Path | None) -> None:
     """Bring NAME back from the trash, or make a worktree of its rescued work."""
     entry, found = _in_trash(stores[0], name), _find(stores, name)
-    is_whole = entry is not None and entry.admin is not None
-    if entry and (is_whole or found is None):
+    leftovers = _in_trash(stores[0], name + LEFTOVERS)
+    if entry := entry or (None if found else leftovers):
         target = (target or entry.worktree.folder).absolute()
         store = WorktreeStore.holding(places.data_folder(), entry.worktree.folder)
         with store.lock(entry.worktree.folder.name):
-            others, lost = restoring.from_trash(store, name, target), []
+            others, lost = restoring.from_trash(store, entry.name, target), []
     else:
         store, record = _named(stores, name)
         target = (target or store.repository.worktrees / f"restored-{name}").absolute()
         with store.lock(name):
-            others = restoring.from_rescue(store, record, target, build_output=entry)
+            others = restoring.from_rescue(store, record, target, build_output=leftovers)
         lost = [rescue.reference(record, one) for one in rescue.lost_commits(store, record)]
     click.echo(f"Restored {name} to {target}.")
     if lost:
@@ -147,7 +149,8 @@ def drop(stores: list[WorktreeStore], names: tuple[str, ...]) -> None:
         if reason:
             refusals.append(f"{found.name} was not dropped: {reason}.")
         else:
-            click.echo("\n".join([f"Moved {found.name} to the trash, for {trash.DAYS} days.", *gate.complaints]))
+            moved = f"Moved {found.name} to the trash. `pacer worktree restore {gate.last_entry}` undoes that."
+            click.echo("\n".join([moved, *gate.complaints]))
     if refusals:
         raise PacerError("\n".join(refusals))
 
@@ -183,7 +186,12 @@ def allow(stores: list[WorktreeStore]) -> None:
 
 
 def _find(stores: list[WorktreeStore], name: str) -> tuple[WorktreeStore, Worktree] | None:
-    return next(((store, one) for store in stores for one in tidying.known(store) if one.name == name), None)
+    """Only what `list` shows."""
+    for store in stores:
+        for one in (one for one in tidying.known(store) if one.name == name and not one.recipe):
+            if rescue.holds_anything(store, one) or store.repository.registration(one.folder):
+                return store, one
+    return None
 
 
 def _in_trash(store: WorktreeStore, name: str) -> Entry | None:

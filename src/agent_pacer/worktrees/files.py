@@ -37,14 +37,19 @@ class Invisible:
     build_output: list[str] = field(default_factory=list)  # files and whole folders
 
 
-def changes(worktree: Worktree, main: Path, *, refresh: bool = False) -> list[str]:
+def changes(worktree: Worktree, main: Path, *, in_bulk: bool = False) -> list[str]:
     """The paths that `git status` shows, less what setup left and the links to the main checkout's folders.
 
-    `refresh` lets git update its index as it usually does, which could get in a live agent's way.
+    `in_bulk` is for many at once: each gets one thread, and may update its index, which could hinder a live agent.
     """
     status = ("status", "-z", "--porcelain", "--untracked-files=all", "--no-renames", "--ignore-submodules=none")
     found = []
-    for entry in git.run(worktree.folder, *status, env={"GIT_OPTIONAL_LOCKS": str(int(refresh))}).split("\0"):
+    for entry in git.run(
+        worktree.folder,
+        *("-c", "core.preloadIndex=false") * in_bulk,
+        *status,
+        env={"GIT_OPTIONAL_LOCKS": str(int(in_bulk))},
+    ).split("\0"):
         name, path = entry[3:], worktree.folder / entry[3:]
         shared = entry.startswith("??") and path.is_symlink() and path.resolve() == (main / name).resolve()
         by_setup = entry in worktree.left_by_setup and path.is_file() and not _agents_file(str(path), worktree)

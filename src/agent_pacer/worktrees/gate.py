@@ -1,5 +1,6 @@
 """The one gate. Every worktree and every branch that pacer removes passes through here."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from agent_pacer.worktrees.processes import Processes
 from agent_pacer.worktrees.records import Worktree, WorktreeStore
 from agent_pacer.worktrees.trash import Trash
 
+LEFTOVERS = ".build"  # after a worktree's name in the trash, so that the plain name is always its work
+
 
 class Gate:
     """Each method returns why the thing stays, or None once it is gone. The caller holds the worktree's lock."""
@@ -20,6 +23,7 @@ class Gate:
         self._processes = Processes()
         self.complaints: list[str] = []
         self.has_removed = False
+        self.last_entry: str | None = None  # the name in the trash of what it last removed
 
     @cached_property
     def trash(self) -> Trash:
@@ -67,7 +71,7 @@ class Gate:
         self.complaints += commands.tear_down(self._store, worktree)
         saved = self._store.files(worktree.name)
         paths = {path.name: path for path in saved.iterdir()} if saved.exists() else {}
-        self.trash.put_parts(worktree, DROPPED.reason, paths=paths, tips=worktree.commits)
+        self.last_entry = self.trash.put_parts(worktree, DROPPED.reason, paths=paths, tips=worktree.commits).name
         rescue.discard(self._store, worktree)
         return None
 
@@ -108,12 +112,16 @@ class Gate:
     def _move(self, worktree: Worktree, occasion: Occasion) -> None:
         with self._store.lock():  # git's list of worktrees does not bear concurrent changes
             if registration := self._store.repository.registration(worktree.folder):
-                self.trash.put(worktree, registration, occasion.reason, for_good=occasion.for_good)
+                self.last_entry = self.trash.put(
+                    worktree, registration, occasion.reason, for_good=occasion.for_good
+                ).name
         self.has_removed = True
 
     def _trash_leftovers(self, worktree: Worktree, build_output: dict[str, Path]) -> None:
         if build_output or worktree.amended:
             reason = "it was build output" if build_output else "its commits were amended"
-            self.trash.put_parts(worktree, reason, paths=build_output, tips=worktree.amended)
+            self.trash.put_parts(
+                replace(worktree, name=worktree.name + LEFTOVERS), reason, paths=build_output, tips=worktree.amended
+            )
             worktree.amended = []
             self._store.save(worktree)

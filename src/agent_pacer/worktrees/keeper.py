@@ -68,12 +68,17 @@ class Keeper:
             verification = workflows.verification(transcript, one["run"], folder.name) if one["run"] else None
             try:
                 worktree = lifecycle.conclude(store, folder, gate, one["task"], verification)
-                whereabouts = worktree and notices.whereabouts(store, worktree)
+                visible = worktree and notices.visible_work(store, worktree)
+                whereabouts = visible or (worktree and notices.other_work(store, worktree))
             except (PacerError, OSError) as error:  # the others are still told of
-                worktree, whereabouts = None, f"has a worktree at {folder} that could not be read ({error})."
+                worktree, visible, whereabouts = (
+                    None,
+                    None,
+                    f"has a worktree at {folder} that could not be read ({error}).",
+                )
             if whereabouts:
                 lines.append(f"{one['who']} {whereabouts}")
-                landable += [folder.name] * bool(worktree and worktree.stands and not worktree.doubt)
+                landable += [folder.name] * bool(visible and worktree and not worktree.doubt)
             else:
                 removed += gate.has_removed
             self._finish(store, gate)

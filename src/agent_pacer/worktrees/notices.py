@@ -7,12 +7,16 @@ from agent_pacer.worktrees.records import Worktree, WorktreeStore
 _MOST_LINES = 8
 
 
-def whereabouts(store: WorktreeStore, worktree: Worktree) -> str | None:
-    """The rest of a sentence about its agent, if that agent left work."""
-    if worktree.state != "gone" and (registration := store.repository.registration(worktree.folder)):
-        found = work.find(store, worktree, registration, commits.targets(store.repository, worktree.source)).describe()
-        if found:
-            return f"has {found}, kept at {worktree.path}."
+def visible_work(store: WorktreeStore, worktree: Worktree) -> str | None:
+    """The rest of a sentence about its agent, if that agent left work that can be landed."""
+    if worktree.state == "gone" or not (registration := store.repository.registration(worktree.folder)):
+        return None
+    found = work.find(store, worktree, registration, commits.targets(store.repository, worktree.source)).describe()
+    return f"has {found}, kept at {worktree.path}." if found else None
+
+
+def other_work(store: WorktreeStore, worktree: Worktree) -> str | None:
+    if worktree.state != "gone" and worktree.stands:
         if worktree.kept_because:
             return f"has a worktree kept at {worktree.path}, as {worktree.kept_because}."
         hidden = files.invisible(worktree, [worktree.folder], store.root, most=rescue.MAX_FILES).work

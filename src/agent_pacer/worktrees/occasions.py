@@ -34,7 +34,7 @@ def _foreign(one: Candidate) -> str | None:
     if layout.agent_worktree(worktree.path) != worktree.path or worktree.folder.is_symlink():
         return "it is not an agent's"
     if places.project_root(worktree.folder.parents[2]) != one.store.root:
-        return "this repository was moved or copied away from it; see `git worktree repair`"
+        return "this repository was moved or copied away from it; run `git worktree repair .claude/worktrees/*`"
     if worktree.stands and one.registration.admin.parent.parent.resolve() != one.store.repository.common:
         return "it belongs to another repository"
     if one.registration.lock not in (None, SPARE_LOCK) and one.registration.client is None:
@@ -114,7 +114,8 @@ def _unmerged(one: Candidate) -> str | None:
 
 
 def _left_commits(one: Candidate) -> str | None:
-    return "it has commits on no branch" if commits.left_behind(one.registration, one.worktree)[0] else None
+    others = set(commits.left_behind(one.registration, one.worktree)[0]) - {one.registration.head}
+    return "it has left commits on no branch, which `pacer worktree diff` shows" if others else None
 
 
 def count_unmerged(store: WorktreeStore, tips: list[str], source: str | None) -> str | None:
@@ -154,7 +155,7 @@ IDLE = Occasion(
     (*_CLEAN, _inner_commits, _unmerged, _left_commits),
 )
 COLLECTED = Occasion("`gc` found nothing unmerged or uncommitted", _UNUSED, (*_CLEAN, _inner_commits, _unmerged))
-LANDED = Occasion("it was landed", _UNUSED)
+LANDED = Occasion("it was landed", (*_UNUSED, _left_commits))
 DROPPED = Occasion("it was dropped", (_foreign, _live, _in_use))
 
 LANDABLE = (_foreign, _missing, _live, _owner_unseen, _mid_operation, _inner_commits)

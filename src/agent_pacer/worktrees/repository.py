@@ -27,7 +27,9 @@ def operation(checkout: Path) -> str | None:
         if path.exists():
             return name
     picked = git.run(checkout, "rev-list", "--no-walk", "--ignore-missing", "CHERRY_PICK_HEAD", "REVERT_HEAD", "--")
-    return _OPERATIONS["sequencer"] if picked else None
+    if picked:
+        return _OPERATIONS["sequencer"]
+    return "a conflict" if git.run(checkout, "ls-files", "--unmerged") else None
 
 
 @dataclass

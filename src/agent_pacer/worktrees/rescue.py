@@ -91,13 +91,13 @@ def discard(store: WorktreeStore, worktree: Worktree) -> None:
 
 
 def follow_move(store: WorktreeStore, others: list[WorktreeStore]) -> None:
-    """Takes over what was rescued under a path that is gone, where this repository has its commits."""
+    """Takes over the records and rescued work under a path that is gone, where this repository has its commits."""
     for old in (other for other in others if store.repository.exists and not other.root.exists()):
         for worktree in old.all():
             start = worktree.base or worktree.head
             based_here = start and git.commit(store.root, start)
-            if based_here and holds_anything(old, worktree) and not lost_commits(store, worktree):
-                worktree.path = str(store.repository.worktrees / worktree.folder.name)
+            worktree.path = str(store.repository.worktrees / worktree.folder.name)
+            if based_here and (worktree.stands or holds_anything(old, worktree)) and not lost_commits(store, worktree):
                 with store.lock(worktree.name):
                     if store.load(worktree.name) is None:
                         old.save(worktree)

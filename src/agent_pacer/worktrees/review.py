@@ -35,7 +35,7 @@ def listing(store: WorktreeStore) -> list[Json]:
         }
         if registration and worktree.stands:
             try:
-                own = work.find(store, worktree, registration, targets(worktree.source), refresh=state == "kept")
+                own = work.find(store, worktree, registration, targets(worktree.source), in_bulk=state == "kept")
                 found |= {"summary": own.describe(), "commits": own.commits, "uncommitted": own.uncommitted}
                 found["diffstat"] = own.diffstat()
             except (git.GitError, OSError) as error:
@@ -54,12 +54,12 @@ def trash_listing(store: WorktreeStore) -> list[Json]:
     ]
 
 
-def diff(store: WorktreeStore, worktree: Worktree) -> Iterator[str]:
+def diff(store: WorktreeStore, worktree: Worktree, *options: str) -> Iterator[str]:
     """A patch of its commits and uncommitted edits, and then the names of what a patch leaves out."""
     registration = store.repository.registration(worktree.folder) if worktree.state != "gone" else None
     if registration and worktree.stands:
         own = work.find(store, worktree, registration, commits.targets(store.repository, worktree.source))
-        yield _patch(store, own.fork, own.tree())
+        yield _patch(store, *options, own.fork, own.tree())
         loose = [*filter(None, [own.abandoned]), *commits.left_behind(registration, worktree)[0]]
         loose = [one for one in loose if one != own.head]
         hidden = list(files.invisible(worktree, submodules.checkouts(worktree.folder), store.root, most=1000).work)
@@ -70,15 +70,15 @@ def diff(store: WorktreeStore, worktree: Worktree) -> Iterator[str]:
         raise PacerError(f"The folder of {worktree.name} is missing. If you moved it, run `git worktree repair` there.")
     for commit in loose:
         yield f"\n# It also has commit {commit[:12]}, which is not checked out:"
-        yield _patch(store, f"{worktree.base or 'HEAD'}...{commit}")
+        yield _patch(store, *options, f"{worktree.base or 'HEAD'}...{commit}")
     if hidden:
         yield "\n# It also has files that git does not show, and that `land` leaves out:"
         yield from (f"#   {wording.plain(name, 300)}" for name in sorted(hidden))
 
 
-def _patch(store: WorktreeStore, *revisions: str) -> str:
+def _patch(store: WorktreeStore, *arguments: str) -> str:
     plain = ("--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/")
-    return git.run(store.root, "diff", *plain, *revisions, "--")
+    return git.run(store.root, "diff", *plain, *arguments, "--")
 
 
 def _state(worktree: Worktree, registration: Registration | None) -> str:

@@ -33,10 +33,10 @@ class Work:
 
     def diffstat(self) -> dict[str, int]:
         """Of its commits and its uncommitted edits together."""
-        lines = self._numstat(self.head) if self.commits else {}
+        lines = self._numstat(self.store.repository.common, self.head) if self.commits else {}
         for start in range(0, len(self.uncommitted), _MOST_PATHS):
             names = self.uncommitted[start : start + _MOST_PATHS]
-            tracked = self._numstat("--", *(f":(literal){name}" for name in names))
+            tracked = self._numstat(self.worktree.folder, "--", *(f":(literal){name}" for name in names))
             lines |= {name: tracked.get(name) or (_count_lines(self.worktree.folder / name), 0) for name in names}
         added, removed = (sum(pair[index] for pair in lines.values()) for index in (0, 1))
         return {"files": len(lines), "insertions": added, "deletions": removed}
@@ -46,23 +46,24 @@ class Work:
         folder = self.worktree.folder
         if not self.uncommitted:
             return git.run(folder, "rev-parse", f"{self.head}^{{tree}}")
+        names = "".join(f"{one.rstrip('/')}\0" for one in self.uncommitted)
+        ignored = git.attempt(folder, "check-ignore", "-z", "--stdin", stdin=names)  # as after `git rm --cached`
         with tempfile.TemporaryDirectory() as scratch:
-            env, names = (
-                {"GIT_INDEX_FILE": f"{scratch}/index"},
-                "".join(f"{one.rstrip('/')}\0" for one in self.uncommitted),
-            )
+            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
             git.run(folder, "read-tree", self.head, env=env)
-            git.run(folder, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, env=env)
+            kept = "".join(f"{name}\0" for name in set(names.split("\0")) - set((ignored or "").split("\0")))
+            git.run(folder, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=kept, env=env)
+            git.run(folder, "update-index", "--force-remove", "-z", "--stdin", stdin=ignored or "", env=env)
             return git.run(folder, "write-tree", env=env)
 
-    def _numstat(self, *rest: str) -> dict[str, tuple[int, int]]:
-        rows = git.names(self.worktree.folder, "diff", "--numstat", "--no-renames", self.fork, *rest)
+    def _numstat(self, folder: Path, *rest: str) -> dict[str, tuple[int, int]]:
+        rows = git.names(folder, "diff", "--numstat", "--no-renames", self.fork, *rest)
         cells = (row.split("\t", 2) for row in rows)
         return {name: (int(added), int(removed)) if added != "-" else (0, 0) for added, removed, name in cells}
 
 
 def find(
-    store: WorktreeStore, worktree: Worktree, registration: Registration, known: list[str], *, refresh: bool = False
+    store: WorktreeStore, worktree: Worktree, registration: Registration, known: list[str], *, in_bulk: bool = False
 ) -> Work:
     """`known` are the commits of the branches that it would be merged into."""
     root, head = store.root, registration.head
@@ -79,7 +80,7 @@ def find(
     if worktree.branch and worktree.branch != registration.branch:
         own = ("--ignore-missing", f"refs/heads/{worktree.branch}", "--not", head, *earlier)
         abandoned = git.run(root, "rev-list", "--max-count=1", *own) or None
-    uncommitted = files.changes(worktree, root, refresh=refresh)
+    uncommitted = files.changes(worktree, root, in_bulk=in_bulk)
     return Work(store, worktree, head, fork, registration.branch, abandoned, count, uncommitted)
 
 

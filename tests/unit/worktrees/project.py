@@ -95,7 +95,7 @@ class Project(Repo):
         elif "kept" in lifecycle.release(store, path, Gate(store)):
             self.client_keeps(name)
         concluded = lifecycle.conclude(store, path, Gate(store), "", verification)
-        return concluded and notices.whereabouts(store, concluded)
+        return concluded and (notices.visible_work(store, concluded) or notices.other_work(store, concluded))
 
     def run(self, command, name=NAME, **ending):
         """An agent's whole life."""

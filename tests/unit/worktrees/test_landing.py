@@ -119,3 +119,81 @@ def test_nothing_lands_in_a_checkout_that_is_not_ready(project, state, why):
     project.run(committing("a.py"))
     project.sh(state)
     assert why in project.refusal("land", NAME)
+
+
+def test_an_unresolved_conflict_does_not_land(project):
+    project.run("echo theirs > billing.py")
+    project.sh(committing("billing.py", "ours"))
+    project.sh("git merge --autostash main", NAME, check=False)
+    assert "a conflict" in project.refusal("land", NAME, "--force")
+
+
+def test_a_file_that_the_agent_untracked_lands_as_a_deletion(project):
+    project.run("git rm -q --cached billing.py; echo billing.py >> .gitignore; echo secret > billing.py")
+    assert "git does not show: billing.py" in project.pacer("land", NAME)
+    assert project.sh("git ls-files") == ".gitignore"
+
+
+def test_work_that_is_merged_elsewhere_still_lands_here(project):
+    project.sh("git branch release")
+    project.run(committing("a.py"))
+    project.sh(f"git merge -q {BRANCH} && git checkout -q release")
+    project.pacer("land", NAME)
+    assert (project.root / "a.py").exists()
+
+
+def test_a_conflict_that_was_resolved_in_the_worktree_lands_on_a_branch_that_lacks_its_base(project):
+    project.sh(f"git branch old && {committing('upstream.py')}")
+    project.run(committing("billing.py", "theirs"))
+    project.sh(f"git checkout -q old && {committing('billing.py', 'ours')}")
+    assert "conflicts" in project.refusal("land", NAME)
+    project.sh(f"git merge old; {committing('billing.py', 'resolved')}", NAME)
+    project.pacer("land", NAME)
+    assert project.sh("cat billing.py") == "resolved"
+
+
+def test_what_the_agent_merged_from_upstream_is_not_its_work(project):
+    project.sh(f"git branch old && {committing('upstream.py')}")
+    project.run(committing("a.py"))
+    project.sh(f"{committing('later.py')} && git -C {project.tree()} merge --no-edit main && git checkout -q old")
+    project.pacer("land", NAME)
+    assert project.sh("ls; git log -1 --format=%s") == "a.py\nbilling.py\na.py"
+
+
+def test_a_worktree_with_a_commit_that_did_not_land_stays(project):
+    project.run(f"git checkout -q --detach && {committing('draft.py')} && git checkout -q - && touch a.py")
+    assert "stays, as it has left commits" in project.pacer("land", NAME)
+
+
+def test_ignored_files_alone_do_not_land(project):
+    project.run("truncate -s 150M big.local")
+    assert "big.local" in project.refusal("land", NAME)
+
+
+def test_later_edits_land_after_a_restore(project):
+    project.run("echo first > a.py")
+    project.pacer("land", NAME)
+    project.pacer("restore", NAME)
+    project.sh("echo second > a.py", NAME)
+    project.pacer("land", NAME)
+    assert project.sh("cat a.py") == "second"
+
+
+def test_a_stop_is_remembered_when_the_repository_moves(project):
+    project.run(committing("a.py"), ending="stopped")
+    project.root = project.root.rename(project.root.parent / "moved")
+    project.sh("git worktree repair .claude/worktrees/*")
+    assert "was stopped" in project.refusal("land", NAME)
+
+
+def test_a_worktree_that_a_person_moved_away_is_theirs(project):
+    project.run(committing("a.py"))
+    project.sh(f"git worktree move {project.tree()} ../mine")
+    assert all("Nothing is named" in project.refusal(command, NAME) for command in ("drop", "restore", "land"))
+
+
+def test_a_diff_with_a_binary_file_can_be_applied(project):
+    project.run("printf 'a\\0b' > image.bin")
+    (project.root.parent / "patch").write_text(project.pacer("diff", NAME))
+    project.sh("git apply ../patch")
+    assert (project.root / "image.bin").read_bytes() == b"a\0b"

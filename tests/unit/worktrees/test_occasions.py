@@ -129,7 +129,7 @@ def test_a_commit_on_no_branch_keeps_a_merged_worktree_until_gc(project, days):
     project.run(f"git checkout -q --detach && {committing('draft')} && git checkout -q - && {committing('a.py')}")
     project.sh(f"git merge -q {BRANCH}")
     days(8)
-    assert project.tidy() == [f"kept {NAME}: it has commits on no branch"]
+    assert "commits on no branch" in project.tidy()[0]
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_a_clean_worktree_leaves_nothing(project, bridged):
 def test_build_output_and_amended_commits_go_to_the_trash_without_a_word(project, bridged, days):
     amending = f"git checkout -qb topic && {committing('a.py')} && git commit -q --amend -m again && git checkout -q -"
     assert project.run(f"{BUILD}; {amending}", bridged=bridged) is None
-    assert (project.is_gone(), project.states()) == (True, [(NAME, "trash")])
+    assert (project.is_gone(), project.states()) == (True, [(f"{NAME}.build", "trash")])
     assert len(list(project.root.glob(".git/pacer/trash/*/files/*"))) == 6
     days(30.1)
     project.tidy()
@@ -58,6 +58,12 @@ def test_build_output_and_amended_commits_go_to_the_trash_without_a_word(project
 def test_build_output_comes_back_with_the_rescued_work(project, bridged):
     project.run(f"{BUILD}; {DRAFT}", bridged=bridged)
     assert restored(project, "notes.local", "dist/a") == ["notes", ""]
+
+
+def test_restore_undoes_a_drop_though_there_is_build_output_too(project):
+    project.run(f"{BUILD}; {DRAFT}")
+    assert f"restore {NAME}`" in project.pacer("drop", NAME)
+    assert restored(project, "notes.local") == ["notes"]
 
 
 def test_large_build_output_keeps_no_worktree(project, bridged):
@@ -162,7 +168,7 @@ def test_what_the_last_format_rescued_from_a_kept_worktree_outlives_it(project, 
     project.run(f"{DRAFT} && {committing('a.py')}", bridged=False)
     record = project.store.folder / NAME / "record.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"format": 1}))
-    project.pacer("land", NAME)
+    project.pacer("drop", NAME)
     days(31)
     project.pacer("gc")
     project.prune()
