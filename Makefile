@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo quick test lint bench
 
 demo: .venv/ready
 	@$(BIN)/pacer demo
+
+quick: .venv/ready
+	$(BIN)/pytest -q -n 2 -m "not slow" tests/unit
 
 test: .venv/ready
 	$(BIN)/pytest -q -n 2

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, commands, history, memory, overshoot, requests, worktrees
+from benchmarks import accuracy, commands, driver, history, memory, overshoot, requests, worktrees
 from benchmarks.bench import Bench
 
 PARTS = {
@@ -11,6 +11,7 @@ PARTS = {
     "growth": requests.growth,
     "start": requests.session_start,
     "commands": commands.run,
+    "driver": driver.run,
     "memory": memory.run,
     "history": history.run,
     "worktrees": worktrees.run,

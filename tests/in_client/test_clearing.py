@@ -5,7 +5,8 @@ import time
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import PRICE_TOLERANCE, bash, cast, eventually, launching, steps, stubborn
+from tests.models import bash, cast, launching, steps, stubborn
+from tests.scenes import PRICE_TOLERANCE, eventually
 from tests.terminal import interactive
 
 

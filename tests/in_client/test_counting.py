@@ -3,7 +3,8 @@
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import PRICE_TOLERANCE, bash, cast, crowd, launching, newer_clients_only, steps, stubborn
+from tests.models import bash, cast, crowd, launching, steps, stubborn
+from tests.scenes import PRICE_TOLERANCE, newer_clients_only
 
 
 def everyone(**options):

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from agent_pacer.rehearsal.script import delegate, search
-from tests.scenes import cast, crowd, newer_clients_only, steps, stubborn, workflow
+from tests.models import cast, crowd, steps, stubborn, workflow
+from tests.scenes import newer_clients_only
 
 
 def record(stage, role):

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
+from tests.models import bash, cast, crowd, steps, stubborn
 from tests.namespaces import mounting
-from tests.scenes import MCP_TOOL, PRICE_TOLERANCE, bash, cast, crowd, eventually, steps, stubborn, with_mcp_tool
+from tests.scenes import MCP_TOOL, PRICE_TOLERANCE, eventually, with_mcp_tool
 
 WAY_OUT = "PACER=off"
 

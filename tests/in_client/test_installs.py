@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, search
+from tests.models import bash, cast, crowd, steps, stubborn, workflow
 from tests.namespaces import deploy
-from tests.scenes import CLOCK, bash, cast, crowd, newer_clients_only, steps, stubborn, workflow
+from tests.scenes import CLOCK, newer_clients_only
 from tests.terminal import trust
 
 CHECKOUT = Path(__file__).parents[2]

@@ -5,7 +5,8 @@ import time
 
 from agent_pacer.install.doctor import OLDEST_CLIENT
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import BRIDGE_LOADS, CLOCK, VERSION, bash, cast, crowd, eventually, steps, stubborn
+from tests.models import bash, cast, crowd, steps, stubborn
+from tests.scenes import BRIDGE_LOADS, CLOCK, VERSION, eventually
 from tests.terminal import Terminal, interactive
 
 TEAMS = {"CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS": "1"}

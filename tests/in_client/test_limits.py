@@ -7,21 +7,8 @@ import threading
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import (
-    KINDS,
-    MCP_TOOL,
-    bash,
-    cast,
-    crowd,
-    eventually,
-    finish,
-    launching,
-    newer_clients_only,
-    steps,
-    stubborn,
-    with_mcp_tool,
-    workflow,
-)
+from tests.models import KINDS, bash, cast, crowd, launching, steps, stubborn, workflow
+from tests.scenes import MCP_TOOL, eventually, finish, newer_clients_only, with_mcp_tool
 
 HOLD_SECONDS = int(os.environ.get("PACER_TEST_HOLD", "45"))
 

@@ -7,7 +7,8 @@ import time
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate
-from tests.scenes import cast, eventually, stubborn
+from tests.models import cast, stubborn
+from tests.scenes import eventually
 from tests.terminal import interactive
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="panes need tmux")

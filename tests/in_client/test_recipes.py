@@ -6,7 +6,7 @@ import re
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, search
-from tests.scenes import bash
+from tests.models import bash
 
 FINDING = {"location": "billing.py:2", "claim": "No rounding."}
 CONFIRMED = {"verdict": "confirmed", "evidence": "billing.py:2"}

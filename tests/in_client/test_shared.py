@@ -9,7 +9,8 @@ import redis
 
 from agent_pacer.ledger import shared
 from agent_pacer.rehearsal.script import Reply
-from tests.scenes import eventually, finish, stubborn
+from tests.models import stubborn
+from tests.scenes import eventually, finish
 
 PASSWORD = "hunter2-secret"
 

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import CLOCK, KINDS, bash, cast, crowd, launching, steps, stubborn
+from tests.models import KINDS, bash, cast, crowd, launching, steps, stubborn
+from tests.scenes import CLOCK
 
 
 def clocks(stage, role):

@@ -3,7 +3,8 @@
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import CLOCK, bash, cast, cooperative, crowd, launching, steps, stubborn
+from tests.models import bash, cast, cooperative, crowd, launching, steps, stubborn
+from tests.scenes import CLOCK
 
 FORKED_SKILL = "---\nname: deep\ndescription: d\ncontext: fork\n---\nROLE:deep"
 

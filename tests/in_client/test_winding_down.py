@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.scenes import ASKED, KINDS, cast, cooperative, crowd, launching, steps, stubborn
+from tests.models import ASKED, KINDS, cast, cooperative, crowd, launching, steps, stubborn
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -9,7 +9,8 @@ import pytest
 
 from agent_pacer.install.doctor import OLDEST_CLIENT
 from agent_pacer.rehearsal.script import Reply, delegate
-from tests.scenes import VERSION, bash, cast, crowd, eventually, newer_clients_only, steps, stubborn, workflow
+from tests.models import bash, cast, crowd, steps, stubborn, workflow
+from tests.scenes import VERSION, eventually, newer_clients_only
 from tests.terminal import interactive
 
 pytestmark = pytest.mark.usefixtures("ref_format")

@@ -47,7 +47,7 @@ class Hooks:
         engine.close()
         return json.loads(codec.dumps(hooks.render(name, answer)))
 
-    def fire(self, name, **fields):
+    def fire(self, name, /, **fields):
         base = {"session_id": self.session, "transcript_path": str(self.transcript), "cwd": str(self.folder)}
         return self.raw(name, json.dumps({"hook_event_name": name, **base, **fields}).encode())
 

@@ -1,21 +1,34 @@
-"""Imports point one way."""
+"""Imports point one way, those inside functions too."""
 
 import ast
+import graphlib
+import re
 from pathlib import Path
+
+import pytest
 
 import agent_pacer
 
 PACKAGE = Path(agent_pacer.__file__).parent
+SOURCES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path.read_text(
+        encoding="utf-8"
+    )
+    for path in PACKAGE.rglob("*.py")
+}
+ENGINE = {name: source for name, source in SOURCES.items() if name.startswith("engine.")}
+# Lowest first. A part imports only from itself and from lower rows.
 LAYERS = [
-    {"record", "errors", "codec", "wording", "atomic", "usage", "events", "clock", "shared", "__version__"},
-    {"git"},
-    {"policy.rules", "effort.levels"},
+    {"record", "errors", "wording", "atomic", "__init__"},
+    {"codec", "git", "prices.usage", "policy.units", "effort.levels"},
+    {"events", "policy.rules"},
     {"budget", "effort", "prices"},
     {"client"},
     {"places"},
-    {"memo"},
     {"policy", "ledger"},
-    {"worktrees", "report", "rehearsal"},
+    {"worktrees", "report", "rehearsal", "faults"},
+    *({f"engine.{part}"} for part in ("context", "outcomes", "jobs", "worktrees", "effort", "usage", "limits")),
+    *({f"engine.{part}"} for part in ("lifecycle", "on", "failure")),
     {"engine", "install"},
     {"transport", "cli"},
     {"__main__"},
@@ -28,18 +41,39 @@ def place(module):
     return next((height, name) for name in names for height, layer in enumerate(LAYERS) if name in layer)
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def imports(module):
+    found = set()
+    for node in ast.walk(ast.parse(SOURCES[module])):
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("agent_pacer"):
-            yield from (f"{node.module}.{alias.name}".removeprefix("agent_pacer.") for alias in node.names)
+            package = node.module.partition(".")[2]
+            names = (f"{package}.{alias.name}".lstrip(".") for alias in node.names)
+            found |= {name if name in SOURCES else package or "__init__" for name in names}
+    return found
 
 
 def test_no_module_imports_from_a_layer_above_or_beside_it():
-    wrong = []
-    for path in PACKAGE.rglob("*.py"):
-        module = ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
-        for imported in imports(path):
-            (height, part), (other_height, other_part) = place(module), place(imported)
-            if other_height > height or (other_height == height > 0 and other_part != part):
-                wrong.append(f"{module} imports {imported}")
-    assert wrong == []
+    pairs = ((module, other, place(module), place(other)) for module in SOURCES for other in imports(module))
+    assert [pair[:2] for pair in pairs if pair[3] != pair[2] and pair[3][0] >= pair[2][0]] == []
+
+
+def test_there_is_no_circle_inside_a_package_either():
+    assert set(graphlib.TopologicalSorter({name: imports(name) for name in SOURCES}).static_order()) == set(SOURCES)
+
+
+def test_no_handler_imports_another():
+    handlers = {name for name in SOURCES if name.startswith("engine.on.")}
+    assert handlers and not any(imports(name) & handlers for name in handlers)
+
+
+def test_one_module_writes_phases_stops_and_refusals():
+    fields = {"phase", "stopped_by", "stop_reason", "wound_down_by", "winding_down", "verdict", "refusal"}
+    nodes = ((name, node) for name, source in ENGINE.items() for node in ast.walk(ast.parse(source)))
+    writes = (
+        (name, node.attr) for name, node in nodes if isinstance(node, ast.Attribute) and type(node.ctx) is ast.Store
+    )
+    assert {name for name, field in writes if field in fields} == {"engine.outcomes"}
+
+
+@pytest.mark.parametrize("pattern", [r"\btime\.(time|monotonic|sleep)\(", r"os\.environ", r"\.bridged\b(?! =)"])
+def test_the_engine_is_given_its_clock_its_environment_and_what_its_transport_can_do(pattern):
+    assert [name for name, source in ENGINE.items() if re.search(pattern, source)] == []

@@ -30,10 +30,9 @@ class Commands(click.Group):
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, ModuleNotFoundError):
             raise
         except Exception as error:
-            from agent_pacer import places
-            from agent_pacer.engine import failure
+            from agent_pacer import faults, places
 
-            raise click.ClickException(failure.describe(error, os.fspath(places.data_folder()))) from None
+            raise click.ClickException(faults.describe(error, os.fspath(places.data_folder()))) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

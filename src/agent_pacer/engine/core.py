@@ -76,9 +76,10 @@ class Engine:
             try:
                 job()
             except Exception as error:
+                from agent_pacer import faults
                 from agent_pacer.engine import failure
 
-                failure.tell_of_job(answer, event, failure.describe(error, self.data_folder))
+                failure.tell_of_job(answer, event, faults.describe(error, self.data_folder))
         if answer.jobs and answer.messages and not event.reaches_person and self._ledger:
             try:  # the client shows no message from a subagent's hook, so the lead's next hook shows these
                 with self._ledger as ledger:

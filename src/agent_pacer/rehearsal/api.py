@@ -9,26 +9,19 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from agent_pacer.record import Json
-from agent_pacer.rehearsal.script import SIDE_REQUEST, Reply, Request, Script
+from agent_pacer.rehearsal.script import SIDE_REQUEST, USUAL_PROMPT, Reply, Request, Script
 
-_USAGE = {"input_tokens": 10, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 50}
 _FLUSH_SECONDS = 0.3
 _ERROR = {"type": "error", "error": {"type": "overloaded_error", "message": "scripted failure"}}
 
 
-class ScriptedApi(ThreadingHTTPServer):
-    request_queue_size = 128
+class Provider:
+    """The API without its wire."""
 
     def __init__(self, script: Script) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.requests: list[Request] = []
-        self.closing = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    @property
-    def url(self) -> str:
-        return f"http://127.0.0.1:{self.server_port}"
+        self.files: dict[str, str] = {}  # what a model may read where there is no disk
 
     @property
     def output_tokens(self) -> int:
@@ -36,6 +29,26 @@ class ScriptedApi(ThreadingHTTPServer):
 
     def of(self, role: str) -> list[Request]:
         return [request for request in self.requests if request.role == role]
+
+    def serve(self, request: Request) -> Reply:
+        free = Reply(output=0, usage=dict.fromkeys(USUAL_PROMPT, 0))
+        request.reply = free if request.role == SIDE_REQUEST else self.script(request)
+        self.requests.append(request)
+        return request.reply
+
+
+class ScriptedApi(Provider, ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, script: Script) -> None:
+        Provider.__init__(self, script)
+        ThreadingHTTPServer.__init__(self, ("127.0.0.1", 0), _Handler)
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}"
 
     def close(self) -> None:
         self.closing.set()
@@ -56,10 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         request = Request(at=time.monotonic(), body=json.loads(content))
-        free = Reply(output=0, usage=dict.fromkeys(_USAGE, 0))
-        request.reply = free if request.role == SIDE_REQUEST else self.server.script(request)
-        self.server.requests.append(request)
-        self.server.closing.wait(request.reply.delay)
+        self.server.closing.wait(self.server.serve(request).delay)
         with contextlib.suppress(ConnectionError):  # the client ended the agent in mid-reply
             self._answer(request)
 
@@ -88,13 +98,12 @@ def _new_id(kind: str) -> str:
 
 def _stream(request: Request) -> Iterator[Json]:
     reply = request.reply
-    usage = _USAGE | reply.usage
     message: Json = {"id": reply.message_id or _new_id("msg"), "type": "message", "role": "assistant", "content": []}
     if not reply.placeholder:  # the client holds a row back while its stop reason is null, but not while it has none
         message |= {"stop_reason": None, "stop_sequence": None}
     yield {
         "type": "message_start",
-        "message": {**message, "model": request.model, "usage": usage | {"output_tokens": 1}},
+        "message": {**message, "model": request.model, "usage": reply.counts | {"output_tokens": 1}},
     }
     blocks: list[tuple[Json, Json]] = []
     if reply.text or not reply.tools:
@@ -106,6 +115,6 @@ def _stream(request: Request) -> Iterator[Json]:
         yield {"type": "content_block_start", "index": index, "content_block": block}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    ending = {"stop_reason": "tool_use" if reply.tools else "end_turn", "stop_sequence": None}
-    yield {"type": "message_delta", "delta": ending, "usage": usage | {"output_tokens": reply.output}}
+    ending = {"stop_reason": reply.ending, "stop_sequence": None}
+    yield {"type": "message_delta", "delta": ending, "usage": reply.counts}
     yield {"type": "message_stop"}

@@ -9,6 +9,7 @@ from functools import cached_property
 from agent_pacer.record import Json
 
 ToolCall = tuple[str, Json]
+USUAL_PROMPT = {"input_tokens": 10, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 50}
 SIDE_REQUEST = "side"  # one of the client's own, such as for a session's title
 
 
@@ -24,6 +25,15 @@ class Reply:
     error: int | None = None  # an HTTP status to fail with
     breaks: bool = False  # the stream ends in an error before the final usage
     message_id: str | None = None
+    is_cut: bool = False  # by the request's `max_tokens`
+
+    @property
+    def counts(self) -> Json:
+        return USUAL_PROMPT | {"output_tokens": self.output} | self.usage
+
+    @property
+    def ending(self) -> str:
+        return "max_tokens" if self.is_cut else "tool_use" if self.tools else "end_turn"
 
 
 @dataclass

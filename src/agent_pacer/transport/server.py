@@ -7,9 +7,8 @@ import sys
 import threading
 from collections.abc import Callable
 
-from agent_pacer import events
+from agent_pacer import events, faults
 from agent_pacer.client import bridge, hooks
-from agent_pacer.engine import failure
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
 
@@ -28,7 +27,7 @@ class Server:
             if question["kind"] == "step":  # dying makes the bridge treat this as the failure that it is
                 raise
             answer = events.Answer()
-            answer.messages.append(f"An event was skipped. {failure.describe(error, self._engine.data_folder)}")
+            answer.messages.append(f"An event was skipped. {faults.describe(error, self._engine.data_folder)}")
             self._reply(question["id"], answer)
             return
         if event is None:

@@ -18,8 +18,8 @@ SAVED = {
 
 
 @pytest.fixture
-def stage(bare):
-    made = bare()
+def stage(stage):
+    made = stage
     made.file = made.home / ".claude/settings.json"
     made.file.parent.mkdir()
     return made

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from agent_pacer import places
 from agent_pacer.client import hooks as hook_format
 from agent_pacer.ledger import database
+from tests.unit.engine.test_transcripts import JSON
 from tests.unit.factories import Hooks, row
-from tests.unit.test_counting import JSON
 
 
 @pytest.fixture

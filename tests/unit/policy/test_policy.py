@@ -167,11 +167,10 @@ def test_any_file_is_read_or_refused(tmp_path, content):
         assert all(limit.amount > 0 for limit in rules.every_limit)
 
 
-def test_checking_names_the_agent_tables_that_match_nothing(bare):
-    stage = bare()
+def test_checking_names_the_agent_tables_that_match_nothing(stage):
     stage.pacer("install")
-    stage.define("reviewer")
+    stage.write(".claude/agents/reviewer.md", "---\nname: reviewer\n---\n")
     idle, matching = ["main", "pacer:*", "skeptik"], ["*", "explore", "Reviewer", "skeptic", "pacer:file-finder"]
-    stage.policy("".join(f'[agent."{name}"]\ntokens = "2k"\n' for name in (*idle, *matching)))
+    stage.write(".claude/pacer.toml", "".join(f'[agent."{name}"]\ntokens = "2k"\n' for name in (*idle, *matching)))
     done = stage.try_pacer("policy", "check")
     assert (done.returncode, [line.split('"')[1] for line in done.stderr.splitlines()]) == (0, idle)

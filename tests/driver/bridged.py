@@ -1,0 +1,118 @@
+"""A client whose bridge is live. It asks the warm process what `hooks/*.js` would."""
+
+import itertools
+import json
+import threading
+
+from agent_pacer.transport.server import Server
+from tests.driver.client import Client
+
+_TICK_SECONDS = 2.0  # the real one ticks five times as often, which would only slow a simulation
+_ADMISSION_SECONDS = 1.0
+
+
+class BridgedClient(Client):
+    def open(self):
+        self._answers, self._ids, self._upcoming, self._running = {}, itertools.count(), {}, {}
+        self._server = Server(self.engine, self._receive)
+        self.status, self._arrival = None, threading.Condition()
+        self._classic("SessionStart", self.lead, source="startup")
+        self.simulation.start(self._ticks())
+
+    def close(self):
+        self._classic("SessionEnd", self.lead, reason="other")
+
+    def ask(self, kind, e, **more):
+        id_ = self._post(kind, e, **more)
+        with self._arrival:  # a job answers from another thread
+            assert self._arrival.wait_for(lambda: id_ in self._answers, timeout=60)
+        return self._answers.pop(id_)
+
+    def submit(self, text, by_person):
+        origin = {"kind": "sdk" if by_person else "task-notification"}
+        answer = self.ask("prompt", {"text": text, "origin": origin}, billed=self.usd)
+        self.lead.news += answer.get("context", [])
+        return answer.get("refusal")
+
+    def request(self, agent):
+        expected, terms, until = self._upcoming.get(agent.id) or ({"key": self._key()}, None, 0)
+        step = {"agentId": agent.id, "model": agent.model, "effort": agent.effort}
+        self._upcoming[agent.id] = (step | {"key": self._key()}, None, 0)
+        if not terms or self.simulation.seconds >= until:
+            id_ = self._post("step", step, key=expected["key"])
+            if id_ not in self._answers:
+                yield lambda: id_ in self._answers or agent.halted
+            terms = self._answers.pop(id_, {})
+        if "refusal" in terms or agent.halted:
+            agent.said = terms.get("refusal", "")
+            return None
+        agent.effort = terms.get("effort", agent.effort)
+        reply = yield from self.send(agent)
+        agent.said = reply.text + ("" if reply.tools else terms.get("text", ""))
+        response = {"usage": reply.counts | {"model": agent.model}, "answer": reply.text, "stopReason": reply.ending}
+        self.ask("stepped", step, key=expected["key"], response=response, billed=self.usd)
+        return reply
+
+    def tool_starting(self, agent, call, name, arguments):
+        e = {"agentId": agent.id, "tool": name, "tool_use_id": call, "input": arguments}
+        return self.ask("tool", e).get("refusal") if name not in ("Glob", "Read") else None, arguments
+
+    def batch_finished(self, agent, calls):
+        expected = self._upcoming[agent.id][0]
+        answer = self._classic("PostToolBatch", agent, expected, tool_calls=calls)
+        if answer.get("admitted"):
+            self._upcoming[agent.id] = (expected, answer, self.simulation.seconds + _ADMISSION_SECONDS)
+
+    def agent_starting(self, parent, child, call, arguments):
+        e = {"parentAgentId": parent.id, "tool_use_id": call, "subagentType": arguments["subagent_type"]}
+        e |= {"description": arguments["description"], "background": arguments["run_in_background"]}
+        if refusal := self.ask("spawn", e).get("refusal"):
+            return refusal
+        self._running[child.id] = child
+        self.ask("spawned", e | {"agentId": child.id})
+        self._classic("SubagentStart", child, agent_type=arguments["subagent_type"])
+        return None
+
+    def agent_ended(self, agent):
+        unsent = self._upcoming.pop(agent.id, [{}])[0].get("key")
+        self.ask("complete", {"agentId": agent.id, "answer": agent.said, "reason": "answer"}, unsent=unsent)
+
+    def call_returned(self, parent, child, call, arguments):
+        pass
+
+    def lead_ended(self, **fields):
+        self._classic("Stop", self.lead, **fields)
+        self.agent_ended(self.lead)
+
+    def _ticks(self):
+        while self.is_open:
+            answer = self.ask("tick", {})
+            self.status = answer.get("text")
+            for id_ in answer.get("overdue", []):
+                self._running[id_].halted = True
+            if "interruption" in answer:
+                self.lead.halted = True
+                self._notifications.append(answer["interruption"])
+            yield _TICK_SECONDS
+
+    def _classic(self, name, agent, expected=None, **fields):
+        for call in fields.get("tool_calls", []):
+            del call["tool_response"]
+        answer = self.ask("classic", self.payload(name, agent, **fields), expected=expected)
+        agent.news += answer.get("context", [])
+        return answer
+
+    def _key(self):
+        return f"{self.id} {next(self._ids)}"
+
+    def _post(self, kind, e, **more):
+        id_, session = next(self._ids), self.payload(kind)
+        self._server.receive(json.dumps({"id": id_, "kind": kind, "session": session, "e": e, **more}).encode())
+        return id_
+
+    def _receive(self, line):
+        answer = json.loads(line)
+        self.messages += answer.get("messages", [])
+        with self._arrival:
+            self._answers[answer["id"]] = answer
+            self._arrival.notify()
