@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, commands, driver, history, memory, overshoot, requests, worktrees
+from benchmarks import accuracy, ceiling, commands, driver, history, memory, requests, worktrees
 from benchmarks.bench import Bench
 
 PARTS = {
@@ -16,7 +16,8 @@ PARTS = {
     "history": history.run,
     "worktrees": worktrees.run,
     "list": worktrees.listing,
-    "overshoot": overshoot.run,
+    "ceiling": ceiling.in_driver,
+    "ceiling-in-client": ceiling.in_client,
     "estimates": accuracy.estimates,
     "effort": accuracy.effort,
 }
@@ -29,6 +30,7 @@ EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
 @click.option("--ccusage", type=EXISTING, help="ccusage's executable, for `history`.")
 @click.option("--transcripts", type=EXISTING, help="Real transcripts, for `estimates`, and for `history` to multiply.")
 @click.option("--effort-cases", type=EXISTING, help="A file of observed levels, for `effort`.")
+@click.option("--seed", default=1000, show_default=True, help="The first, for `ceiling`.")
 @click.option("--rounds", default=5, show_default=True)
 def main(parts: tuple[str, ...], **options) -> None:
     """Run the PARTS, or all of them, and print Markdown tables."""

@@ -55,6 +55,7 @@ class Bench:
     transcripts: Path | None
     effort_cases: Path | None
     rounds: int
+    seed: int
     _ledgers: dict[int, Path] = field(default_factory=dict)
 
     @cached_property

@@ -68,6 +68,7 @@ def _add_agent(book: Ledger, turn: Turn, id_: str, chance: random.Random) -> Non
     }
     agent = book.add(
         Agent(
+            warned=[],
             id=id_,
             session=turn.session,
             turn=turn.serial,

@@ -1,4 +1,5 @@
 // Forwards events to pacer's Python process, and obeys its answers. It holds no rule.
+import { restore } from './cap.js'
 import { FAILED, ask, begin, failure, link } from './link.js'
 import { watch } from './pipe.js'
 import { askAhead, billed, compact, complete, refuse, step } from './steps.js'
@@ -70,7 +71,7 @@ export const register = (on) => {
     return next(e)
   })
   on('session.end', async ($, e, next) => {
-    if (link.live && e.reason === 'unload') await $.env.set('PACER_BRIDGE', undefined)
+    if (link.live && e.reason === 'unload') await Promise.all([$.env.set('PACER_BRIDGE', undefined), restore($)])
     if (e.reason !== 'clear' && e.reason !== 'resume') link.live = false
     return next(e)
   })

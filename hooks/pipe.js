@@ -3,7 +3,7 @@
 const ATTEMPTS = 3
 const HUNG_TICKS = 20
 const LONGEST_TEXT = 600_000
-const UNWANTED = ['tool_response', 'messages', 'toolUses']
+const UNWANTED = ['messages', 'toolUses']
 
 let opening
 let serial = 0
@@ -52,7 +52,7 @@ async function attempt($, id, text) {
 }
 
 function trim(key, value) {
-  if (UNWANTED.includes(key)) return undefined
+  if (UNWANTED.includes(key) || value?.type === 'base64') return undefined
   const tooLong = typeof value === 'string' && value.length > LONGEST_TEXT
   return tooLong ? `${value.slice(0, LONGEST_TEXT / 2)} ${value.slice(-LONGEST_TEXT / 2)}` : value
 }

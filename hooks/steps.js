@@ -1,4 +1,5 @@
 // Model requests: each is admitted before it is sent, and its usage is passed on after.
+import { take } from './cap.js'
 import { ask } from './link.js'
 
 const ADMISSION_MS = 1000
@@ -11,9 +12,9 @@ export async function billed($) {
 
 // pacer may admit the next request along with a batch of tools, which spares it a question of its own.
 export async function askAhead($, e) {
-  const [expected, until] = [upcoming.get(e.agent_id), Date.now() + ADMISSION_MS]
-  const answer = await ask($, 'classic', e, { expected })
-  if (answer.admitted) upcoming.set(e.agent_id, { ...expected, terms: answer, until })
+  const expected = upcoming.get(e.agent_id)
+  const answer = await ask($, 'classic', e, { expected, billed: await billed($) })
+  if (answer.admitted) upcoming.set(e.agent_id, { ...expected, terms: answer, until: Date.now() + ADMISSION_MS })
   return answer
 }
 
@@ -25,26 +26,57 @@ async function admit($, e) {
 }
 
 export async function* step($, e, next) {
-  const { key, refusal, text, model = e.model, effort = e.effort } = await admit($, e)
+  const { key, refusal, cap = { mode: 'free' }, last_word, model = e.model, effort = e.effort } = await admit($, e)
   if (refusal) return yield* refuse(e, refusal)
-  const stream = next({ ...e, model, effort })
-  const response = yield* (text ? withFooter(stream, text) : stream)
-  ask($, 'stepped', e, { key, response, billed: await billed($) }) // not awaited: questions are taken in order
+  const length = await take($, cap)
+  let tail = [] // a headless run's result is the last text block, so a footer must go inside that
+  let response
+  try {
+    const stream = next({ ...e, model, effort })
+    if (cap.mode === 'free' && !last_word) response = yield* stream
+    for (let piece; !response && !(response = (piece = await stream.next()).done && piece.value); ) {
+      const chunk = piece.value
+      // A tool starts at once, and its own requests are not to get this one's cap.
+      await (chunk.kind === 'tool' ? length.release() : chunk.kind === 'engine' || length.sent())
+      if (chunk.kind === 'text' || chunk.kind === 'tool') yield* tail.splice(0)
+      if (last_word && (chunk.kind === 'text' || tail.length)) tail.push(chunk)
+      else yield chunk
+    }
+  } finally {
+    await length.release()
+  }
+  const tools = response.toolUses.map((use) => use.name)
+  const counted = ask($, 'stepped', e, { key, response, tools, billed: await billed($) }) // questions are taken in order
+  const { text, context } = tail.length || response.stopReason === 'max_tokens' ? await counted : {}
+  if (text && tail.length) tail[0] = { ...tail[0], text: tail[0].text + text }
+  yield* tail
+  if (context) await tell($, e.agentId, context.join('\n'))
   return response
 }
 
+// No batch of tools follows a response that was cut, so this is the only way to reach its agent.
+function tell($, agentId, text) {
+  return $.session.append({ agentId, message: { type: 'user', content: [{ type: 'text', text }] } }).catch(() => {})
+}
+
 export async function compact($, e, next) {
-  const { refusal } = e.trigger === 'manual' ? {} : await ask($, 'compact', e)
-  if (refusal) return { skip: refusal }
-  const response = await next(e)
-  await ask($, 'stepped', e, { key: crypto.randomUUID(), response, billed: await billed($) })
-  return response
+  const key = crypto.randomUUID()
+  const { refusal } = await ask($, 'compact', e, { key })
+  if (refusal && e.trigger !== 'manual') return { skip: refusal }
+  const length = await take($, { mode: 'bare' })
+  let response
+  try {
+    return (response = await next(e))
+  } finally {
+    await length.release()
+    await ask($, 'compacted', e, { key, response, billed: await billed($) })
+  }
 }
 
 export async function complete($, e, next) {
   const unsent = upcoming.get(e.agentId)?.key
   upcoming.delete(e.agentId)
-  await ask($, 'complete', e, { unsent })
+  await ask($, 'complete', e, { unsent, billed: await billed($) })
   return next(e)
 }
 
@@ -52,14 +84,4 @@ export function* refuse(e, text) {
   yield { kind: 'text', index: 0, text }
   yield { kind: 'stop', stopReason: 'end_turn', usage: null }
   return { turnId: e.turnId, index: e.index, answer: text, toolUses: [], stopReason: 'end_turn', usage: null }
-}
-
-// A headless run's result is the last text block, so the footer must go inside that.
-async function* withFooter(stream, footer) {
-  const chunks = []
-  let piece
-  while (!(piece = await stream.next()).done) chunks.push(piece.value)
-  const last = piece.value.toolUses.length ? undefined : chunks.findLast((chunk) => chunk.kind === 'text')
-  for (const chunk of chunks) yield chunk === last ? { ...chunk, text: chunk.text + footer } : chunk
-  return piece.value
 }

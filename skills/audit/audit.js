@@ -69,6 +69,7 @@ async function checkAll(findings) {
     verdicts.push(...(await parallel(batch.map((finding) => () => check(finding)))))
     cost = (leftBefore - left()) / batch.length
   }
+  if (verdicts.length < findings.length) gaps.push(`The budget left no room to check ${findings.length - verdicts.length} of the findings.`)
   return findings.map((finding, index) => {
     const why = index < verdicts.length ? 'Its skeptic was stopped or failed.' : 'The budget left no room to check it.'
     return { ...finding, ...(verdicts[index] ?? { verdict: 'unverified', evidence: why }) }

@@ -9,9 +9,10 @@ if TYPE_CHECKING:
 
     Author = Literal["person", "schedule", "machine"]
     Ending = Literal["finished", "stopped", "failed"]
-    OutcomeKind = Literal["wound down", "stopped", "cut short"]
+    OutcomeKind = Literal["wound down", "stopped", "cut short", "passed"]
 
 MAIN = "main"
+SIDE_REQUEST_TOOLS = {"WebSearch", "WebFetch"}  # each call makes a model request of its own
 WORKFLOW_AGENT = "workflow-subagent"  # the type of one that names none
 
 
@@ -52,6 +53,7 @@ class Event(Record):
 
 class SessionStarted(Event):
     continued: bool  # resumed or forked, so the transcript holds earlier work
+    compacted: bool = False  # it only goes on from a summary
 
 
 class SessionEnded(Event):
@@ -81,6 +83,7 @@ class Spawning(Event):
     """`agent` is about to start another one."""
 
     call: str
+    type: str
 
 
 class AgentStarted(Event):
@@ -91,6 +94,7 @@ class AgentStarted(Event):
     call: str | None = None
     run: str | None = None
     background: bool = False
+    task_bytes: int = 0
     announced: bool = False  # it comes from the call that started the agent, and takes no answer
 
 
@@ -100,6 +104,7 @@ class AgentEnded(Event):
     client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
     alone: bool = False  # the lead has ended with nothing left in the background
+    billed: float | None = None
     sent_back: bool = False  # another hook has kept it from ending before, and may again
     unsent: str | None = None  # the key of a request that may have been admitted, and never came
 
@@ -137,13 +142,16 @@ class BatchFinished(Event):
     reported: bool  # one of them handed in the agent's result, so no request follows
     writes: bool
     written: int  # characters of tool input
+    read: int  # bytes that the results add to the conversation
+    side_requests: int
+    billed: float | None = None
     model: str | None = None
     effort: str | None = None
     expected: Requesting | None = None  # that next request, if it is like the last
 
     @property
     def precedes_a_request(self) -> bool:
-        return not self.transport.holds or self.expected is not None
+        return not self.repeated and (not self.transport.holds or self.expected is not None)
 
 
 class Waiting(Event):
@@ -159,13 +167,20 @@ class Displaying(Event):
 class Responded(Event):
     key: str
     usage: Usage | None
+    tools: list[str]
     whole: bool = True
+    was_cut: bool = False  # by its `max_tokens`
+    advised: bool = False  # another model worked within it
+    compacted: bool = False  # it is the conversation's summary
     said: str = ""
     billed: float | None = None
 
 
 class Compacting(Event):
-    """The client is about to summarise a conversation that nobody asked it to."""
+    """The client is about to summarise a conversation."""
+
+    key: str
+    asked: bool  # by the person
 
 
 class Tick(Event):
@@ -210,6 +225,8 @@ class Answer:
         self.halts = False  # and the agent ends
         self.held = False  # ask again when something has changed
         self.admitted = False  # the request that a batch expects need not ask
+        self.cap: Json | None = None  # on its response, as `hooks/cap.js` takes it
+        self.last_word = False  # its response may be a headless run's result, and so need a footer
         self.input: Json | None = None
         self.model: str | None = None
         self.effort: str | None = None

@@ -12,8 +12,11 @@ _ADMISSION_SECONDS = 1.0
 
 
 class BridgedClient(Client):
+    ignores_caps = False
+
     def open(self):
         self._answers, self._ids, self._upcoming, self._running = {}, itertools.count(), {}, {}
+        self._caps = {}
         self._server = Server(self.engine, self._receive)
         self.status, self._arrival = None, threading.Condition()
         self._classic("SessionStart", self.lead, source="startup")
@@ -39,18 +42,28 @@ class BridgedClient(Client):
         step = {"agentId": agent.id, "model": agent.model, "effort": agent.effort}
         self._upcoming[agent.id] = (step | {"key": self._key()}, None, 0)
         if not terms or self.simulation.seconds >= until:
-            id_ = self._post("step", step, key=expected["key"])
-            if id_ not in self._answers:
-                yield lambda: id_ in self._answers or agent.halted
-            terms = self._answers.pop(id_, {})
+            terms = yield from self._await(agent, "step", step, key=expected["key"])
         if "refusal" in terms or agent.halted:
             agent.said = terms.get("refusal", "")
             return None
+        agent.model = terms.get("model", agent.model)
         agent.effort = terms.get("effort", agent.effort)
-        reply = yield from self.send(agent)
-        agent.said = reply.text + ("" if reply.tools else terms.get("text", ""))
+        reply = yield from self._capped(agent, terms.get("cap", {"mode": "free"}))
         response = {"usage": reply.counts | {"model": agent.model}, "answer": reply.text, "stopReason": reply.ending}
-        self.ask("stepped", step, key=expected["key"], response=response, billed=self.usd)
+        tools = [name for name, _ in reply.tools]
+        counted = self.ask("stepped", step, key=expected["key"], response=response, tools=tools, billed=self.usd)
+        agent.said = reply.text + counted.get("text", "") * bool(terms.get("last_word"))
+        agent.news += counted.get("context", [])
+        return reply
+
+    def _capped(self, agent, cap):
+        """A request gets the lowest cap of those under way, unless it has the variable to itself."""
+        self._caps[agent.id] = cap
+        lowest = min(one.get("tokens", 10**9) for one in self._caps.values())
+        is_capped = any(one["mode"] in ("capped", "alone") for one in self._caps.values())
+        tokens = cap.get("tokens") if cap["mode"] in ("alone", "bare") else lowest if is_capped else None
+        reply = yield from self.send(agent, None if self.ignores_caps else tokens)
+        del self._caps[agent.id]
         return reply
 
     def tool_starting(self, agent, call, name, arguments):
@@ -59,7 +72,9 @@ class BridgedClient(Client):
 
     def batch_finished(self, agent, calls):
         expected = self._upcoming[agent.id][0]
-        answer = self._classic("PostToolBatch", agent, expected, tool_calls=calls)
+        payload = self.payload("PostToolBatch", agent, tool_calls=calls)
+        answer = yield from self._await(agent, "classic", payload, expected=expected, billed=self.usd)
+        agent.news += answer.get("context", [])
         if answer.get("admitted"):
             self._upcoming[agent.id] = (expected, answer, self.simulation.seconds + _ADMISSION_SECONDS)
 
@@ -75,7 +90,9 @@ class BridgedClient(Client):
 
     def agent_ended(self, agent):
         unsent = self._upcoming.pop(agent.id, [{}])[0].get("key")
-        self.ask("complete", {"agentId": agent.id, "answer": agent.said, "reason": "answer"}, unsent=unsent)
+        self.ask(
+            "complete", {"agentId": agent.id, "answer": agent.said, "reason": "answer"}, unsent=unsent, billed=self.usd
+        )
 
     def call_returned(self, parent, child, call, arguments):
         pass
@@ -83,6 +100,13 @@ class BridgedClient(Client):
     def lead_ended(self, **fields):
         self._classic("Stop", self.lead, **fields)
         self.agent_ended(self.lead)
+
+    def _await(self, agent, kind, e, **more):
+        """For a question that may be held."""
+        id_ = self._post(kind, e, **more)
+        if id_ not in self._answers:
+            yield lambda: id_ in self._answers or agent.halted
+        return self._answers.pop(id_, {})
 
     def _ticks(self):
         while self.is_open:
@@ -95,10 +119,8 @@ class BridgedClient(Client):
                 self._notifications.append(answer["interruption"])
             yield _TICK_SECONDS
 
-    def _classic(self, name, agent, expected=None, **fields):
-        for call in fields.get("tool_calls", []):
-            del call["tool_response"]
-        answer = self.ask("classic", self.payload(name, agent, **fields), expected=expected)
+    def _classic(self, name, agent, **fields):
+        answer = self.ask("classic", self.payload(name, agent, **fields), billed=self.usd)
         agent.news += answer.get("context", [])
         return answer
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from agent_pacer.client import responses
 from agent_pacer.client.environment import Environment
+from agent_pacer.effort.levels import traits
 from agent_pacer.engine.core import Engine
 from agent_pacer.prices import catalog, rates
 from agent_pacer.rehearsal.script import Request
 
 MODEL = "claude-sonnet-5-6"
-_MAX_TOKENS = 64_000
 _MOST_CUTS = 4
 _numbers = itertools.count(1)
 
@@ -101,7 +101,7 @@ class Client:
 
     def send(self, agent, max_tokens=None):
         """One request to the API. Returns its reply, with the usage that the API reports."""
-        body = {"model": agent.model, "max_tokens": max_tokens or _MAX_TOKENS, "messages": []}
+        body = {"model": agent.model, "max_tokens": max_tokens or traits(agent.model).max_output, "messages": []}
         request = SimulatedRequest(body | {"output_config": {"effort": agent.effort}}, self.simulation.seconds)
         vars(request).update(role=agent.role, step=agent.step, news="\n".join(agent.news))
         reply = self.simulation.api.serve(request)
@@ -139,7 +139,9 @@ class Client:
         agent.news += [results[call] for call, _, _ in calls]
         keys = ("tool_use_id", "tool_name", "tool_input", "tool_response")
         if not agent.halted:
-            self.batch_finished(agent, [dict(zip(keys, (*one, results[one[0]]), strict=True)) for one in calls])
+            yield from self.batch_finished(
+                agent, [dict(zip(keys, (*one, results[one[0]]), strict=True)) for one in calls]
+            )
 
     def _tool(self, agent, call, name, arguments):
         if name == "Agent":
@@ -153,7 +155,9 @@ class Client:
 
     def _delegate(self, parent, call, arguments):
         role = arguments["prompt"].removeprefix("ROLE:")
-        child = Agent(role, f"a{next(_numbers):016x}", effort=arguments.get("effort", "medium"), news=[role])
+        child = Agent(
+            role, f"a{next(_numbers):016x}", model=parent.model, effort=arguments.get("effort", "medium"), news=[role]
+        )
         if denial := self.agent_starting(parent, child, call, arguments):
             return denial
 

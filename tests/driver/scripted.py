@@ -44,7 +44,9 @@ class ScriptedClient(Client):
         agent.said = reply.text or agent.said
         self.totals.update({ours: reply.counts[theirs] for theirs, ours in _BILL_KEYS.items()})
         blocks = [{"type": "text", "text": reply.text}]
-        blocks += [{"type": "tool_use", "id": call, "input": arguments} for call, _, arguments in agent.calls]
+        blocks += [
+            {"type": "tool_use", "id": call, "name": name, "input": arguments} for call, name, arguments in agent.calls
+        ]
         message = {"id": uuid.uuid4().hex, "model": agent.model, "content": blocks, "usage": reply.counts}
         row = {"parentUuid": None, "type": "assistant", "message": message | {"stop_reason": reply.ending}}
         stamp = datetime.fromtimestamp(self.simulation.wall(), UTC).isoformat()
@@ -61,6 +63,7 @@ class ScriptedClient(Client):
 
     def batch_finished(self, agent, calls):
         self.hook("PostToolBatch", agent, tool_calls=calls, model=agent.model)
+        yield from ()
 
     def agent_starting(self, parent, child, call, arguments):
         self.hook("SubagentStart", child, agent_type=arguments["subagent_type"])

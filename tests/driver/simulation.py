@@ -8,11 +8,13 @@ from agent_pacer import places
 from agent_pacer.budget.clock import Clock
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.rehearsal.api import Provider
+from agent_pacer.rehearsal.traffic import Job
 from agent_pacer.report import recorded
 from tests.driver.bridged import BridgedClient
 from tests.driver.scripted import ScriptedClient
 
 _START = 1_800_000_000.0
+_OPENINGS = (11_000, 16_000)  # tokens in the real client's first prompt, for a subagent and for the lead
 _LONGEST_SECONDS = 7 * 86_400
 
 
@@ -24,6 +26,10 @@ class Simulation(Clock):
         self.project, self.clients = Path.home() / "project", []
         self._sleeping, self._waiting, self._order = [], [], itertools.count()
         self.project.mkdir(exist_ok=True)
+        if isinstance(script, Job):
+            script.keep_files_with(lambda name, text: self.api.files.update({name: text}) or name)
+            for one in (script.lead, *script.agents.values()):
+                one.opening = one.opening or _OPENINGS[one is script.lead]
         if policy:
             places.user_policy().parent.mkdir(parents=True, exist_ok=True)
             places.user_policy().write_text(policy)

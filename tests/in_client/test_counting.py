@@ -1,10 +1,12 @@
 """The ledger against the API, and against the client's own bill."""
 
+import threading
+
 import pytest
 
-from agent_pacer.rehearsal.script import Reply, delegate, search
+from agent_pacer.rehearsal.script import SIDE_REQUEST, Reply, delegate, search
 from tests.models import bash, cast, crowd, launching, steps, stubborn
-from tests.scenes import PRICE_TOLERANCE, newer_clients_only
+from tests.scenes import PRICE_TOLERANCE, finish, newer_clients_only
 
 
 def everyone(**options):
@@ -67,6 +69,7 @@ ODD_USAGE = {
     "fast mode": {"speed": "fast"},
     "a long prompt": {"input_tokens": 150_000},
     "an advisor": {"iterations": [{"type": "message", "input_tokens": 10, "output_tokens": 100}, ADVICE]},
+    "inference in one country": {"inference_geo": "us"},
     "web searches": {"server_tool_use": {"web_search_requests": 3}},
 }
 
@@ -86,8 +89,9 @@ def test_a_dollar_limit_holds_in_fast_mode(play):
 
 def test_an_unpriced_model_is_marked_and_still_limited(play):
     stage = play(stubborn())
-    stage.claude("+$0.5 go", "--model=claude-sonnet-9")
-    assert 4 <= len(stage.api.requests) <= 7
+    billed = stage.claude("+$0.5 go", "--model=claude-sonnet-9").outcome["total_cost_usd"]
+    assert 0.4 <= billed <= 0.5
+    assert stage.sessions()[0]["usd"] == pytest.approx(billed, rel=PRICE_TOLERANCE)
     assert not stage.sessions()[0]["priced"]
     assert "unpriced" in stage.pacer("report")
 
@@ -126,3 +130,60 @@ def test_a_request_that_another_hook_prevents_is_not_counted(bridge):
     stage.claude("+50k go")
     (session,) = stage.sessions()
     assert (session["requests"], session["output_tokens"], session["exact"]) == (4, stage.api.output_tokens, True)
+
+
+def test_large_responses_that_land_together_are_counted_once(bridge):
+    def together(request):
+        barrier.wait(30)
+        return Reply([search()] * (request.step == 0), usage={"cache_creation_input_tokens": 100_000})
+
+    barrier, stage = threading.Barrier(8), bridge(cast(steps(crowd(8)), together))
+    client = stage.launch("+$30 go")
+    finish(client)
+    session = stage.sessions()[0]
+    assert (session["output_tokens"], session["exact"]) == (stage.api.output_tokens, True)
+    assert [stage.agent(f"w{index}")["usd"] for index in range(8)] == [pytest.approx(0.50224, rel=0.001)] * 8
+    assert session["usd"] == pytest.approx(8 * 0.50224 + 2 * 0.001245, rel=0.001)
+
+
+@pytest.mark.parametrize("who", ["main", "w0"])
+def test_searches_count_towards_a_token_limit_as_they_happen(play, who):
+    searching = lambda request: Reply([("WebSearch", {"query": "pacer"})] * (request.step < 15))  # noqa: E731
+    stage = play(searching if who == "main" else cast(steps(crowd(1)), searching))
+    stage.api.side_script = lambda _: Reply(output=800)
+    run = stage.claude("+5k go", "--allowedTools=WebSearch")
+    assert 2_000 <= stage.api.output_tokens <= 5_000
+    assert ("turn.tokens" in run.shown, stage.agent(who)["exact"]) == (True, False)
+    assert stage.agent(who)["output_tokens"] > 1_500
+    assert {request.max_tokens for request in stage.api.of(SIDE_REQUEST)} == {stage.api.of(SIDE_REQUEST)[0].max_tokens}
+    assert stage.api.of(SIDE_REQUEST)[0].max_tokens >= 32_000
+    assert not stage.bridged or stage.sessions()[0]["usd"] == pytest.approx(run.outcome["total_cost_usd"], rel=0.001)
+
+
+@pytest.mark.parametrize("helper", ["a hook", "an advisor"])
+def test_other_side_requests_count_too(bridge, helper):
+    stage = bridge(stubborn(100, most=30, usage=ODD_USAGE["an advisor"] if helper == "an advisor" else {}))
+    if helper == "a hook":
+        stage.settings(hooks={"PostToolUse": [{"hooks": [{"type": "prompt", "prompt": "ok?", "model": "sonnet"}]}]})
+        stage.api.side_script = lambda _: Reply(text='{"ok": true}', output=800)
+    run = stage.claude("+8k go")
+    assert ("turn.tokens" in run.result, 2 <= len(stage.api.of("main")) <= 9) == (True, True)
+
+
+@newer_clients_only("a running bill in its transcripts")
+def test_a_limit_that_was_passed_unseen_is_reported_as_passed(play):
+    stage = play(steps())
+    stage.settings(hooks={"Stop": [{"hooks": [{"type": "prompt", "prompt": "done?", "model": "sonnet"}]}]})
+    stage.api.side_script = lambda _: Reply(text='{"ok": true}', output=9_000)
+    assert "passed" in stage.claude("+5k go").shown
+    assert (stage.sessions()[0]["passed"], stage.try_pacer("report", "--fail-if-stopped").returncode) == (
+        "turn.tokens",
+        3,
+    )
+
+
+def test_a_last_response_that_passes_the_limit_says_so_in_the_result(play):
+    stage = play(lambda _: Reply(text="closing words", usage={"cache_creation_input_tokens": 400_000}))
+    run = stage.claude("+$0.5 go")
+    assert "Spending passed the turn's limit of $0.50" in (run.result if stage.bridged else run.shown)
+    assert stage.try_pacer("report", "--fail-if-stopped").returncode == 3

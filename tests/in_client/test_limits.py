@@ -51,10 +51,10 @@ def test_a_dollar_limit_holds_in_every_scope(play, scope):
 
 @pytest.mark.parametrize("limit", [10_000, 100_000])
 @pytest.mark.parametrize("kind", ["foreground", "background"])
-def test_sixteen_agents_overshoot_by_one_response_at_most(bridge, kind, limit):
+def test_sixteen_agents_never_pass_the_limit(bridge, kind, limit):
     stage = bridge(cast(steps(launching(kind, 16)), stubborn(range(1000, 3001), delay=0.1)))
     stage.claude(f"+{limit} go")
-    assert (0.8 if limit == 100_000 else 0.5) * limit <= stage.api.output_tokens <= limit + 3_000
+    assert (0.8 if limit == 100_000 else 0.5) * limit <= stage.api.output_tokens <= limit
     assert stage.sessions()[0]["output_tokens"] == stage.api.output_tokens
 
 
@@ -79,9 +79,11 @@ def test_far_from_the_limit_nothing_waits(bridge):
 
 def test_a_long_hold_leaks_no_request(bridge):
     """Longer than the 40 seconds after which the client skips a hook. PACER_TEST_HOLD makes it longer still."""
-    stage = bridge(cast(steps(crowd(3)), lambda _: Reply(output=5_800, delay=HOLD_SECONDS)))
+    first = iter([HOLD_SECONDS])
+    stage = bridge(cast(steps(crowd(3)), lambda _: Reply(output=5_800, delay=next(first, 0))))
     stage.claude("+6k go", timeout=HOLD_SECONDS + 60)
-    assert len([request for request in stage.api.requests if request.role != "main"]) == 1
+    began, following = stage.api.requests[1:3]
+    assert (following.at - began.at >= HOLD_SECONDS, stage.api.output_tokens <= 6_000) == (True, True)
 
 
 def test_each_agent_has_the_limits_of_its_type(play):
@@ -187,7 +189,7 @@ def test_a_day_limit_holds_across_concurrent_sessions(bridge):
     stage.user_policy('[day]\ntokens = "40k"')
     for client in [stage.launch() for _ in range(3)]:
         finish(client)
-    assert 30_000 <= stage.api.output_tokens <= 41_000
+    assert 30_000 <= stage.api.output_tokens <= 40_000
 
 
 def test_a_client_started_from_a_shell_is_charged_to_the_turn(play):
@@ -200,6 +202,25 @@ def test_a_client_started_from_a_shell_is_charged_to_the_turn(play):
     assert stage.api.output_tokens <= 10_000
     assert "turn.tokens" in stage.heard()
     assert "started by an agent" in stage.pacer("report")
+
+
+def test_a_client_started_from_a_shell_is_held_to_its_agents_own_limit(play):
+    def start_client(_):
+        return bash(f"{stage.client} -p 'ROLE:inner' --model sonnet --allowedTools Glob")
+
+    script = cast(steps(delegate("outer")), outer=steps(search(), start_client), inner=stubborn(most=50))
+    stage = play(script, '[agent."*"]\ntokens = "5k"')
+    stage.claude()
+    assert 2 <= len(stage.api.of("inner")) <= 5
+
+
+def test_a_workflow_of_dear_prompts_ends_near_its_dollar_limit(play):
+    stage = play(
+        cast(steps(launching("workflow", 200)), lambda _: Reply(usage={"cache_creation_input_tokens": 18_000}))
+    )
+    run = stage.claude("+$2 go", env={"CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS": "4"})
+    assert 1.7 <= run.outcome["total_cost_usd"] <= (2 if stage.bridged else 2.1)
+    assert "turn.usd" in run.result
 
 
 def test_placeholders_are_estimated_so_that_the_limit_holds(scripts):
@@ -232,8 +253,7 @@ def test_a_request_that_another_hook_delays_meets_the_limit_as_it_then_stands(br
     stage = bridge(cast(steps(crowd(2)), w0=stubborn(100), w1=lambda _: Reply(output=50_000, delay=1)))
     stage.settings(hooks={"PostToolBatch": [{"hooks": [{"type": "command", "command": "sleep 2"}]}]})
     stage.claude("+50k go")
-    assert len(stage.api.of("w0")) == 1
-    assert stage.sessions()[0]["exact"]
+    assert (stage.api.output_tokens <= 50_000, stage.sessions()[0]["exact"]) == (True, True)
 
 
 def test_a_workflows_queued_agents_do_not_start_once_the_budget_is_spent(play):

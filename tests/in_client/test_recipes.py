@@ -1,5 +1,6 @@
 """The three skills' scripts, against scripted models. Nothing here says how good a real model's answers are."""
 
+import dataclasses
 import json
 import re
 
@@ -57,13 +58,40 @@ def test_audit_ends_after_two_dry_rounds_and_tells_finders_what_is_known(play):
     assert stage.api.requests[-2].effort == "xhigh"
 
 
-@pytest.mark.parametrize("budget", ["+30k", "+$0.50"])
-def test_audit_checks_its_findings_before_pacer_winds_down(play, budget):
+def test_audit_checks_its_findings_before_pacer_winds_down(play):
     models = {"Look for faults": endless_findings(2000), "Try to refute": answer(CONFIRMED, 500)}
-    result, stage = recipe(play, f"/pacer:audit {budget} billing", models)
+    result, stage = recipe(play, "/pacer:audit +30k billing", models)
     assert "The budget ended the search" in result["gaps"][0]
     assert len(result["confirmed"]) == stage.calls.count("Look for faults")
     assert stage.run_.result == "done"
+
+
+def with_prompts(script, tokens):
+    usage = {"cache_creation_input_tokens": tokens}
+    return lambda request: dataclasses.replace(script(request) if callable(script) else script, usage=usage)
+
+
+def test_audit_paces_dollars_by_what_was_really_spent(play):
+    models = {
+        "Look for faults": with_prompts(endless_findings(500), 12_000),
+        "Try to refute": with_prompts(answer(CONFIRMED, 500), 30_000),
+    }
+    result, stage = recipe(play, "/pacer:audit +$5 billing", models)
+    assert (len(result["confirmed"]), result["unverified"]) == (30, [])
+    assert stage.run_.outcome["total_cost_usd"] <= 5
+
+
+def test_migrate_starts_no_more_than_its_dollars_can_verify(play):
+    files = answer({"files": [f"f{index}.py" for index in range(12)]})
+    models = {
+        "List every": files,
+        "Make this": with_prompts(changer(), 40_000),
+        "Verify the": with_prompts(PASSED, 60_000),
+    }
+    result, stage = recipe(play, "/pacer:migrate +$3 rename", models)
+    assert {change["status"] for change in result["changes"]} == {"verified"}
+    assert (len(result["changes"]) >= 5, "no room to change" in result["gaps"][0]) == (True, True)
+    assert stage.run_.outcome["total_cost_usd"] <= 3
 
 
 def test_audit_says_what_the_budget_left_unverified(play):
@@ -71,6 +99,7 @@ def test_audit_says_what_the_budget_left_unverified(play):
     result, stage = recipe(play, "/pacer:audit +30k billing", models)
     assert result["confirmed"]
     assert "no room" in result["unverified"][0]["evidence"]
+    assert "no room to check" in result["gaps"][-1]
     assert stage.api.output_tokens <= 30_000
 
 

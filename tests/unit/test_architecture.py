@@ -20,7 +20,8 @@ ENGINE = {name: source for name, source in SOURCES.items() if name.startswith("e
 # Lowest first. A part imports only from itself and from lower rows.
 LAYERS = [
     {"record", "errors", "wording", "atomic", "__init__"},
-    {"codec", "git", "prices.usage", "policy.units", "effort.levels"},
+    {"codec", "git", "prices.usage", "policy.units", "effort.models"},
+    {"effort.levels", "prices.rates"},
     {"events", "policy.rules"},
     {"budget", "effort", "prices"},
     {"client"},

@@ -1,48 +1,62 @@
-"""Estimates: of the next response, and of one whose size the transcript never recorded."""
+"""Estimates: of the next request, and of a response whose size the transcript never recorded."""
 
-from agent_pacer.budget.decide import Gauge
+from agent_pacer.budget.decide import Need
+from agent_pacer.prices.rates import Prices
 from agent_pacer.record import Record
 
-FIRST_RESERVATION = 4_000  # output tokens reserved for a request while little is known
-FIRST_PROMPT = 20_000  # prompt tokens taken to be written to the cache with it
-SHORT_REPORT = 1_000  # output tokens expected of a response while nothing is known
+# Output tokens.
+FIRST_RESPONSE = 400  # about the mean of real ones
+REPORT = 1_000
+_REPORT_MARGIN = 600
+LONGEST_USUAL_REPORT = 3_000
+CLOSING = 1_200
+SIDE_REQUEST = 1_000
 
-CHARACTERS_PER_TOKEN = 2.7
+# Prompt tokens.
+FIRST_PROMPT = 30_000  # while no conversation's size is known
+TOOL_RESULTS = 1_000  # what a response's tools add, on average
+_RESULTS_MARGIN = 3_000
+_REMINDERS = 300  # what the client adds to a request unseen
+
+BYTES_PER_TOKEN = 2.7  # low for prose, about right for JSON
 TOKENS_PER_TOOL_CALL = 35
 
-
-class Evidence(Record):
-    """What is known of responses' sizes, in the unit of one limit."""
-
-    peak: float  # of the agent's peers; 0 when there has been no response
-    samples: int  # that stand behind `peak`
-    lead_peak: float
-    short_report: float
-    first_reservation: float
+_CACHE_SECONDS, _HOUR_CACHE_SECONDS = 300, 3600
+SOON, AFTER_REPORTS = 10, 120  # seconds
 
 
-def next_peak(peak: float, size: float) -> float:
-    """The largest recent response. It fades, so that one huge response does not end a run early."""
-    return max(size, peak * 0.9 + size * 0.1)
+class Conversation(Record):
+    """What is known of an agent's next prompt."""
+
+    size: float  # in tokens, with what was added since its last response
+    cached: float = 0
+    idle: float = 0  # seconds since its cache was last used
+    hour_cache: bool = False
+
+    def price(self, prices: Prices, *, after: float = SOON) -> float:
+        is_warm = self.idle + after < (_HOUR_CACHE_SECONDS if self.hour_cache else _CACHE_SECONDS)
+        read = min(self.cached, self.size) if is_warm else 0
+        return read * prices.read + (self.size - read + _REMINDERS) * prices.write
 
 
-def reservation(evidence: Evidence) -> float:
-    return max(evidence.peak * 1.25, evidence.first_reservation / (1 + evidence.samples / 8))
+def need(
+    conversation: Conversation, prices: Prices, *, usual: float, report: float, margin: float, reporting: bool
+) -> Need:
+    """`usual` and `report` are output tokens. Unless it is `reporting`, a working request comes before its report."""
+    prompt = conversation.price(prices)
+    later = prompt if reporting else conversation.size * prices.read + (usual + TOOL_RESULTS) * prices.write
+    spare = margin * (_REPORT_MARGIN * prices.output + (0 if reporting else _RESULTS_MARGIN) * prices.write)
+    return Need(prompt=prompt, per_token=prices.output, usual=usual, report=later + report * prices.output + spare)
 
 
-def gauge(limit: float, spent: float, evidence: Evidence, *, reserved: float = 0, closings: int = 0) -> Gauge:
-    """`closings` is how many requests of the lead's must still fit."""
-    closing = max(evidence.lead_peak, min(evidence.short_report, limit / 5)) + (closings - 1) * evidence.lead_peak
-    report = min(evidence.short_report, limit / 10)
-    return Gauge(
-        limit=limit,
-        spent=spent,
-        typical=evidence.peak or report,
-        report=max(evidence.peak, report),
-        cautious=reservation(evidence),
-        reserved=reserved,
-        closing=min(closing, limit / 3) if closings else 0,
-    )
+def as_read(report: float) -> float:
+    """What a report of that many output tokens is foreseen to add to its reader's prompt."""
+    return 1.3 * report + _REMINDERS
+
+
+def next_usual(usual: float, size: float, size_before: float) -> float:
+    """One long response says little about the next. Two in a row say more."""
+    return max(min(size, size_before), usual + 0.2 * (min(size, 4 * usual) - usual), 50)
 
 
 def output_tokens(*, written: int, tool_calls: int, growth: int | None = None, appended: int = 0) -> int:
@@ -51,6 +65,6 @@ def output_tokens(*, written: int, tool_calls: int, growth: int | None = None, a
     Thinking is not in the transcript, but the next prompt holds it. That prompt's `growth` in tokens is
     this response plus the characters `appended` after it, which are counted generously.
     """
-    from_content = written / CHARACTERS_PER_TOKEN + tool_calls * TOKENS_PER_TOOL_CALL
+    from_content = written / BYTES_PER_TOKEN + tool_calls * TOKENS_PER_TOOL_CALL
     from_growth = (growth or 0) - appended / 1.5
     return max(1, round(max(from_content, from_growth)))

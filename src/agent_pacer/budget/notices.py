@@ -31,6 +31,19 @@ def cause(limit: Limit, *, wound_down: bool = False) -> Cause:
     return Cause(key=limit.key, reason=name(limit), stop_message=message)
 
 
+def too_dear(limit: Limit, price: float, left: float, is_lead: bool) -> Cause:
+    """For a request whose prompt alone does not fit."""
+    unit = UNITS[limit.unit]
+    fact = f"its next request would cost {unit.show(price)} for the prompt alone, and {unit.show(left)} is left"
+    shorter = " A new conversation (/clear) has a cheaper prompt." * is_lead
+    message = f"Stopped by {name(limit)}, {_origin(limit)}: {fact}. The work is incomplete. "
+    return Cause(key=limit.key, reason=f"{name(limit)}: {fact}", stop_message=message + _way_on(limit, price) + shorter)
+
+
+def passed(limit: Limit) -> str:
+    return f"Spending passed {name(limit)}, {_origin(limit)}."
+
+
 def name(limit: Limit) -> str:
     return f"{_OWNERS[limit.scope]} {UNITS[limit.unit].noun} of {limit.shown} ({limit.key})"
 
@@ -83,7 +96,7 @@ def _origin(limit: Limit) -> str:
     return "set by the prompt" if limit.layer == "prompt" else f"set by the {limit.layer} layer ({limit.source})"
 
 
-def _way_on(limit: Limit) -> str:
+def _way_on(limit: Limit, needed: float = 0) -> str:
     raise_it = "ask your administrator to raise it" if limit.layer == "managed" else f"raise it in {limit.source}"
     if limit.scope in _RESETS:
         return f"{_RESETS[limit.scope]} To go on sooner, {raise_it}."
@@ -92,5 +105,5 @@ def _way_on(limit: Limit) -> str:
         and limit.layer in ("prompt", "user", "local")
         and (directive := UNITS[limit.unit].directive)
     ):
-        raise_it = f"start it with a larger one, such as {directive(2 * limit.amount)}"
+        raise_it = f"start it with a larger one, such as {directive(2 * max(limit.amount, needed))}"
     return f"A new prompt has a fresh budget; for more, {raise_it}."

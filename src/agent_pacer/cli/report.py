@@ -33,7 +33,9 @@ def _since(ctx: click.Context, param: click.Parameter, value: str | None) -> flo
 @click.option("--csv", "as_csv", is_flag=True, help="For spreadsheets.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a page with a timeline.")
 @click.option("--transcripts", type=click.Path(path_type=Path), help="Read these in place of the ledger.")
-@click.option("--fail-if-stopped", is_flag=True, help=f"Exit with {STOPPED_STATUS} if a limit cut work short.")
+@click.option(
+    "--fail-if-stopped", is_flag=True, help=f"Exit with {STOPPED_STATUS} if a limit cut work short or was passed."
+)
 def report(
     session: str | None,
     since: float,

@@ -13,6 +13,8 @@ _ENDINGS: "dict[str, events.Ending]" = {"aborted": "stopped", "error": "failed",
 
 def parse(question: Json) -> events.Event | None:
     event = hooks.parse(question["e"]) if question["kind"] == "classic" else _own(question, table(question, "e"))
+    if isinstance(event, events.BatchFinished | events.AgentEnded):
+        event.billed = question.get("billed")
     if isinstance(event, events.BatchFinished) and (expected := table(question, "expected")):
         event.expected = _requesting(expected, expected["key"], hooks.origin(question["e"]))
     if event:
@@ -37,7 +39,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
             return event
         case "step":
             return _requesting(e, question["key"], base)
-        case "stepped":
+        case "stepped" | "compacted":
             response = table(question, "response")
             counts = table(response, "usage")
             usage = responses.usage_of(counts, text(counts, "model") or text(e, "model")) if counts else None
@@ -45,6 +47,10 @@ def _own(question: Json, e: Json) -> events.Event | None:
                 **base,
                 key=question["key"],
                 usage=usage,
+                tools=[str(name) for name in question.get("tools", [])],
+                was_cut=response.get("stopReason") == "max_tokens",
+                advised=bool(response.get("serverToolUses")),
+                compacted=question["kind"] == "compacted",
                 whole=bool(response.get("stopReason", True)),
                 said=text(response, "answer"),
                 billed=question.get("billed"),
@@ -55,7 +61,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
             arguments = {key: value for key, value in e.items() if key not in ("tool", "tool_use_id", "agentId")}
             return events.ToolStarting(**base, tool="Workflow", call=text(question, "call"), input=arguments)
         case "spawn" if not e.get("resume"):
-            return events.Spawning(**base, call=text(e, "tool_use_id"))
+            return events.Spawning(**base, call=text(e, "tool_use_id"), type=text(e, "subagentType"))
         case "spawned" if "@" in text(e, "agentId"):  # a teammate in a pane, which its own client records
             return None
         case "spawned" if e.get("agentId") and not e.get("resume"):
@@ -68,6 +74,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
                 call=text(e, "tool_use_id") or None,
                 run=text(table(e, "workflow"), "runId") or None,
                 background=bool(e.get("background")),
+                task_bytes=len(text(e, "prompt").encode()),
                 announced=True,
             )
         case "complete":
@@ -76,7 +83,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
         case "state":
             return events.Waiting(**base, began=e["status"] == "waiting") if e["status"] != "idle" else None
         case "compact":
-            return events.Compacting(**base)
+            return events.Compacting(**base, key=question["key"], asked=e.get("trigger") == "manual")
         case "tick":
             return events.Tick(**base)
         case "status":

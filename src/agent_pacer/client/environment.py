@@ -2,12 +2,22 @@
 
 import os
 
+from agent_pacer.client import layout
 from agent_pacer.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
 PARENT_VARIABLE = "PACER_PARENT"
+
+_SHIELD_FILE = "sessionstart-hook-9000.sh"  # the client runs each file of such a name before every command
+_SHIELD = """\
+case "${PACER_UNCAPPED-}" in
+"=") unset CLAUDE_CODE_EXTRA_BODY ;;
+"="*) export CLAUDE_CODE_EXTRA_BODY="${PACER_UNCAPPED#=}" ;;
+esac
+unset PACER_UNCAPPED
+"""
 
 
 class Environment:
@@ -50,6 +60,13 @@ class Environment:
             with open(path, "a") as file:
                 file.write(f"export {PARENT_VARIABLE}={mark}\n")
         return mark
+
+    def shield_commands(self, session: str) -> None:
+        """Gives the session's commands the person's own extra body, while the bridge has a cap in that variable."""
+        folder = layout.session_folder(session)
+        os.makedirs(folder, exist_ok=True)
+        with open(os.path.join(folder, _SHIELD_FILE), "w") as file:
+            file.write(_SHIELD)
 
     def start_of(self, pid: int) -> float | None:
         """When the process began, or None if there is none."""

@@ -1,5 +1,5 @@
 // Runs first in a workflow script, with the figures that pacer gives it. It is joined into one line.
-(({ total, spent, limits, atOnce }) => {
+(({ total, spent, limits, atOnce, spendFile }) => {
   const native = globalThis.budget;
   const before = native.spent();
   const tokens = () => native.spent() - before;
@@ -16,7 +16,19 @@
       setTimeout(() => { seconds = Math.max(seconds, (step / 50) * stopsAt); }, step * 20 * stopsAt);
     }
   }
-  const used = ({ unit }) => ({ tokens: tokens(), seconds, agents })[unit];
+
+  // Dollars are read when an agent ends. Until the next reading they are guessed from output and agents started.
+  const child = globalThis.workflow;
+  let reading = { spent: {}, tokens: 0, agents: 0 };
+  let running = 0;
+  const readSpend = async () => {
+    const at = { tokens: tokens(), agents };
+    const spent = spendFile && (await child({ scriptPath: spendFile }).catch(() => null));
+    if (spent) reading = { spent, tokens: at.tokens, agents: at.agents - running };
+  };
+  const dollars = ({ key, before, each, perToken }) =>
+    (reading.spent[key] ?? before) - before + (tokens() - reading.tokens) * perToken + (agents - reading.agents) * each;
+  const used = (one) => (one.unit === 'usd' ? dollars(one) : { tokens: tokens(), seconds, agents }[one.unit]);
   let refused = false;
   const left = () => Math.min(refused ? 0 : 1, ...limits.map((one) => (one.calmUntil - used(one)) / one.size));
   globalThis.pacer = { left };
@@ -29,7 +41,8 @@
     try {
       if (reached) throw new Error(reached.refusal);
       agents += newAgents;
-      return await start(...given);
+      running += newAgents;
+      return await start(...given).finally(() => { running -= newAgents; return readSpend(); });
     } catch (error) {
       refused ||= String(error.message).includes('[pacer] No new agent');
       throw error;

@@ -8,7 +8,13 @@ from agent_pacer.record import Json
 
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 
-_REPORTING_TOOLS = ("StructuredOutput", "SubagentHandback")
+# The tools that hand in an agent's result, with the words that the client answers when it takes one.
+_RECEIPTS = {
+    "StructuredOutput": ("Structured output provided successfully",),
+    "SubagentHandback": ("Report delivered", "Report received", '{"success":true'),
+}
+_RESULT_BYTES = 100  # that frame each result
+_IMAGE_BYTES = 13_000  # as many as would make the tokens of the largest image
 _AUTHORS: "dict[str, events.Author]" = {
     "loop_wakeup": "schedule",
     "schedule_wakeup": "schedule",
@@ -73,8 +79,9 @@ def parse(payload: object) -> events.Event | None:
             return events.Waiting(**base, began=True)
         case "MessageDisplay" if payload.get("final"):
             return events.Displaying(**base, text=text(payload, "delta"))
-        case "SessionStart" if payload.get("source") != "compact":
-            return events.SessionStarted(**base, continued=payload.get("source") in ("resume", "fork"))
+        case "SessionStart":
+            source = payload.get("source")
+            return events.SessionStarted(**base, continued=source in ("resume", "fork"), compacted=source == "compact")
         case "SessionEnd":
             return events.SessionEnded(**base, client_lives=payload.get("reason") in ("clear", "resume"))
         case "WorktreeCreate":
@@ -90,15 +97,36 @@ def _batch(payload: Json, base: Json) -> events.BatchFinished:
         **base,
         calls=[text(call, "tool_use_id") for call in calls],
         delegations=[text(call, "tool_use_id") for call in calls if call.get("tool_name") == "Agent"],
-        reported=any(
-            call.get("tool_name") in _REPORTING_TOOLS and "success" in str(call.get("tool_response", "success"))[:80]
-            for call in calls
-        ),
+        reported=any(_hands_in(call) for call in calls),
+        read=sum(_size(call.get("tool_response")) + _RESULT_BYTES for call in calls),
+        side_requests=sum(text(call, "tool_name") in events.SIDE_REQUEST_TOOLS for call in calls if _ran(call)),
         writes=any(call.get("tool_name") not in _READ_ONLY_TOOLS for call in calls),
         written=sum(len(str(call.get("tool_input", ""))) for call in calls),
         model=text(payload, "model") or None,
         effort=text(table(payload, "effort"), "level") or None,
     )
+
+
+def _hands_in(call: Json) -> bool:
+    receipts, result = _RECEIPTS.get(text(call, "tool_name")), call.get("tool_response")
+    if isinstance(result, list) and result and isinstance(result[0], dict):
+        result = result[0].get("text")
+    took_it = result is None or (isinstance(result, dict) and result.get("success") is True)
+    return receipts is not None and (took_it or str(result).startswith(receipts))
+
+
+def _ran(call: Json) -> bool:
+    return not str(call.get("tool_response"))[:400].startswith(
+        ("<tool_use_error>", "Permission", "[pacer]", "Claude requested")
+    )
+
+
+def _size(result: object) -> int:
+    if isinstance(result, list):
+        return sum(
+            _size(block.get("text")) if "text" in block else _IMAGE_BYTES for block in result if isinstance(block, dict)
+        )
+    return len(str(result or "").encode(errors="replace"))
 
 
 def _ended(payload: Json, base: Json) -> events.AgentEnded:

@@ -36,6 +36,11 @@ def has_prompt(transcript: str, prompt_id: str | None) -> bool:
     return bool(prompt_id and _last_row(transcript, f'"promptId":"{prompt_id}"'.encode(), _PROMPT_REACH))
 
 
+def is_compacted(transcript: str, since: int) -> bool:
+    """Whether the conversation was summarised after that byte."""
+    return bool(_last_row(transcript, b'"subtype":"compact_boundary"', max(1, os.path.getsize(transcript) - since)))
+
+
 def _last_row(transcript: str, mark: bytes, reach: int | None = None) -> Json:
     try:
         with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

@@ -33,6 +33,7 @@ class Response(Record):
     final: bool = False
     opening: bool = False  # the conversation's first
     thought: bool = False
+    runs_command: bool = False
     written: int = 0
     appended: int = 0  # characters that joined the conversation after it
     growth: int | None = None  # of the next request's prompt, in tokens
@@ -70,6 +71,7 @@ def absorb(row: Json, last: Response | None, offset: int) -> Response | None:
     for block in blocks:
         if block.get("type") == "tool_use":
             response.calls.append(_name(block.get("id")))
+            response.runs_command |= block.get("name") in ("Bash", "PowerShell")
         elif "text" in block:
             response.said += block["text"]
         else:
@@ -143,6 +145,7 @@ def usage_of(counts: Json, model: str) -> Usage:
         hour_cache_write_tokens=_count(counts.get("cache_creation") or counts, "ephemeral_1h_input_tokens"),
         web_searches=_count(counts.get("server_tool_use") or {}, "web_search_requests"),
         fast=counts.get("speed") == "fast",
+        in_one_country=counts.get("inference_geo") == "us",
     )
 
 

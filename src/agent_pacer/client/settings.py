@@ -5,8 +5,10 @@ import os
 from pathlib import Path
 
 from agent_pacer.client import command_line, layout
+from agent_pacer.effort import models
 from agent_pacer.effort.chain import AUTO, Surroundings
-from agent_pacer.effort.levels import ALIASES, LEVELS, canonical
+from agent_pacer.effort.levels import LEVELS
+from agent_pacer.effort.models import ALIASES, canonical
 from agent_pacer.record import Json
 
 _EFFORT_KEYS = ("effortLevel", "maxEffortLevel", "lockedEffortLevel")
@@ -66,6 +68,11 @@ def surroundings(settings: dict[str, Json], flag: str | None) -> Surroundings:
         subagent_env=_level(variable(settings, "CLAUDE_CODE_SUBAGENT_EFFORT")),
         flag="xhigh" if flag == "ultracode" else _level(flag),
         ultracode=flag == "ultracode" or value(settings, "ultracode") is True,
+        pins=_pins(settings),
+        pricing=pricing if isinstance(pricing := settings.get("managed", {}).get("modelPricing"), dict) else None,
+        max_output=int(most)
+        if (most := variable(settings, "CLAUDE_CODE_MAX_OUTPUT_TOKENS") or "").isdecimal()
+        else None,
         max_thinking_tokens=variable(settings, "MAX_THINKING_TOKENS"),
     )
 
@@ -94,13 +101,20 @@ def parse(content: str) -> Json:
     return parsed if isinstance(parsed, dict) else {}
 
 
+def _pins(settings: dict[str, Json]) -> dict[str, str]:
+    pinned = {variable(settings, f"ANTHROPIC_DEFAULT_{family.upper()}_MODEL"): name for family, name in ALIASES.items()}
+    if isinstance(overrides := value(settings, "modelOverrides"), dict):
+        pinned |= {str(own): name for name, own in overrides.items()}
+    return {own.lower(): name for own, name in pinned.items() if own and not models.read(own).version}
+
+
 def _level(word: object) -> str | None:
     return word.lower() if isinstance(word, str) and word.lower() in LEVELS else None
 
 
 def _effort_keys(keys: Json) -> Json:
     found: Json = {key: keys[key] for key in _EFFORT_KEYS if keys.get(key) in LEVELS}
-    if isinstance(models := keys.get("modelSettings"), dict):
-        tables = ((name, table) for name, table in models.items() if isinstance(table, dict))
+    if isinstance(by_model := keys.get("modelSettings"), dict):
+        tables = ((name, table) for name, table in by_model.items() if isinstance(table, dict))
         found["modelSettings"] = {canonical(name): _effort_keys(table) for name, table in tables}
     return found

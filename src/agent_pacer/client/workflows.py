@@ -6,10 +6,12 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from agent_pacer import atomic
 from agent_pacer.client import command_line, definitions, settings
 from agent_pacer.record import Json
 
 _GUARD = re.compile(r";?/\* pacer \*/.*?/\* end of pacer \*/", re.S)
+_READS_LEFT = re.compile(r"pacer\??\.left")
 _META = re.compile(r"export\s+const\s+meta\s*=\s*(?=\{)")
 _TOKEN = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`|[{}]""", re.S)
 
@@ -24,6 +26,8 @@ def guarded(call: Json, figures: Json | None, *, cwd: str, project: str) -> Json
         return None
     changed = _GUARD.sub("", script)
     if figures and (end := _end_of_meta(changed)):
+        if not (figures.get("atOnce") or _READS_LEFT.search(changed)):  # it would only add lines to the run's log
+            figures = figures | {"spendFile": None}
         source = Path(__file__).with_name("guard.js").read_text(encoding="utf-8")
         # On one line, so that errors keep their line numbers.
         code = " ".join(line.strip() for line in source.splitlines() if not line.lstrip().startswith("//"))
@@ -37,6 +41,18 @@ def agents_at_once() -> int:
     """How many of a workflow's agents the client runs at a time. It may be fewer in a container."""
     chosen = os.environ.get("CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS", "")
     return (chosen.isdecimal() and int(chosen)) or min(16, max(2, (os.cpu_count() or 0) - 2))
+
+
+def spend_file(lead_transcript: str, turn: int) -> str:
+    """A workflow script can read no file, but can run another script from this folder and take its result."""
+    return os.path.join(lead_transcript.removesuffix(".jsonl"), "workflows", "scripts", f"pacer-spend-{turn}.js")
+
+
+def write_spend(lead_transcript: str, turn: int, spent: dict[str, float]) -> None:
+    meta = json.dumps({"name": "pacer-spend", "description": "What has been spent"})
+    atomic.write(
+        Path(spend_file(lead_transcript, turn)), f"export const meta = {meta}\nreturn {json.dumps(spent)}\n".encode()
+    )
 
 
 def log_of(lead_transcript: str, run: str) -> list[str]:

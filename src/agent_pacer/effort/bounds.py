@@ -1,7 +1,8 @@
 """Holding an agent's effort and model within the policy."""
 
-from agent_pacer.effort import chain
-from agent_pacer.effort.levels import FAMILIES, LEVELS, canonical, rank, supported, traits
+from agent_pacer.effort import chain, models
+from agent_pacer.effort.levels import LEVELS, rank, supported, traits
+from agent_pacer.effort.models import FAMILIES
 from agent_pacer.policy.rules import Bounds
 from agent_pacer.record import Record
 
@@ -48,24 +49,28 @@ def exceeded_effort(level: str | None, bounds: list[Bounds]) -> str | None:
     return ceiling if level in LEVELS and rank(level) > rank(ceiling) else None
 
 
-def correct_model(model: str, bounds: list[Bounds]) -> str | None:
-    """The nearest allowed model, preferring a cheaper one, or None if `model` is allowed."""
+def correct_model(model: str, bounds: list[Bounds], pins: dict[str, str] | None = None) -> str | None:
+    """The nearest allowed model, preferring a cheaper one, or None if `model` is allowed.
+
+    `pins` gives the model behind each name that a person or a gateway has made up.
+    """
+
+    def behind(name: str) -> models.Model:
+        return models.read((pins or {}).get(name.lower(), name.lower()))
+
+    def is_allowed(name: str) -> bool:
+        real = behind(name)
+        return all(any(one == real.family or behind(one).name == real.name for one in names) for names in lists)
+
+    def tier(name: str) -> int:
+        family = behind(name).family
+        return FAMILIES.index(family) if family in FAMILIES else len(FAMILIES)
+
     lists = [bound.models for bound in bounds if bound.models]
     while lists:
-        if _allowed(model, lists):
+        if is_allowed(model):
             return None
-        if choices := sorted((name for names in lists for name in names if _allowed(name, lists)), key=_tier):
-            return next((name for name in reversed(choices) if _tier(name) <= _tier(model)), choices[0])
+        if choices := sorted((name for names in lists for name in names if is_allowed(name)), key=tier):
+            return next((name for name in reversed(choices) if tier(name) <= tier(model)), choices[0])
         lists = lists[1:]  # no model suits every layer, so the weakest gives way
     return None
-
-
-def _allowed(model: str, lists: list[list[str]]) -> bool:
-    def matches(name: str) -> bool:
-        return name in model.lower() if name in FAMILIES else canonical(name) == canonical(model.lower())
-
-    return all(any(map(matches, names)) for names in lists)
-
-
-def _tier(model: str) -> int:
-    return next((tier for tier, family in enumerate(FAMILIES) if family in model.lower()), len(FAMILIES))

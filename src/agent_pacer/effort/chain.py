@@ -1,6 +1,7 @@
 """Which level an agent runs at, and why. Predicts a run, and explains a recorded one."""
 
-from agent_pacer.effort.levels import LEVELS, canonical, rank, supported, traits
+from agent_pacer.effort.levels import LEVELS, rank, supported, traits
+from agent_pacer.effort.models import canonical
 from agent_pacer.record import Json, Record
 
 AUTO = "auto"  # asks that no level be sent
@@ -15,6 +16,9 @@ class Surroundings(Record):
     subagent_env: str | None = None
     flag: str | None = None
     ultracode: bool = False
+    pins: dict[str, str] | None = None  # the model behind each name that a person or a gateway has made up
+    pricing: Json | None = None  # the organisation's own rates
+    max_output: int | None = None  # the person's own cap on responses
     max_thinking_tokens: str | None = None
 
 

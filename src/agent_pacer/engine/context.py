@@ -46,7 +46,7 @@ class Context(Record):
             "cache": changed(self.cache),
             "said": {} if said is None else said,
         }
-        return EventContext(**vars(self) | copies, ledger=ledger, attempt=attempt, flags={})
+        return EventContext(**vars(self) | copies, ledger=ledger, attempt=attempt, rates={}, flags={})
 
 
 class EventContext(Context):
@@ -56,6 +56,7 @@ class EventContext(Context):
     attempt: Attempt
     session: Session
     said: dict[str, str]  # agents' recent words, which are content and so live in memory only
+    rates: dict[str, Json]  # those that this event has looked up
     flags: dict[tuple[str, str], bool]  # by session and name, to be set when the event is done
 
     def flag(self, name: str, raised: bool, session: str | None = None) -> None:
@@ -68,6 +69,11 @@ class EventContext(Context):
 
     def wait_for_rows(self, until: float) -> None:
         self.wait_for("rows", lambda: self.clock.wall() - until > FLUSH_SECONDS / 2)
+
+    def is_open(self, session: Session) -> bool:
+        """Whether its client still runs. A process that began later has only inherited the id."""
+        began = self.env.start_of(session.client)
+        return began is not None and began <= session.active + _CLOCK_SLACK_SECONDS
 
     def siblings(self, session: Session) -> list[Session]:
         """The others that its client has had open, latest first. Their agents and schedules outlive a `/clear`."""
@@ -87,8 +93,8 @@ class AgentContext:
         self.rules = rules.from_json(self.turn.rules)
         self.now = self.turn.now(outer.clock)
 
-    def about(self, agent: Agent) -> "AgentContext":
-        return AgentContext(self.outer, agent)
+    def about(self, agent: Agent, turn: int | None = None) -> "AgentContext":
+        return AgentContext(self.outer, agent, turn)
 
     @property
     def is_lead(self) -> bool:

@@ -125,7 +125,7 @@ class Engine:
         if not self._cache or self._cache.session != event.session or isinstance(event, events.AgentStarted):
             known = self._cache if self._cache and self._cache.session == event.session else None
             self._cache = session_cache.recall(event.session) or known
-        if self._cache is None or isinstance(event, events.SessionStarted):
+        if self._cache is None or (isinstance(event, events.SessionStarted) and not event.compacted):
             self._cache = session_cache.work_out(event.session, self.env.starting_folder or event.cwd)
         if not self._ledger or os.path.dirname(self._ledger.path) != self._cache.data_folder:
             self.close()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def start_clean(agent: Agent) -> None:
-    agent.phase, agent.noticed = "new", False
+    agent.phase, agent.warned = "new", []
     agent.stopped_by = agent.stop_reason = agent.wound_down_by = None
 
 
@@ -59,7 +59,7 @@ def refuse_stopped(ctx: AgentContext) -> None:
 
 def warn(ctx: AgentContext, limit: Limit) -> str:
     """Returns what the agent is to be told, as does `wind_down`."""
-    ctx.agent.noticed = True
+    ctx.agent.warned.append(limit.key)
     return notices.nearly_spent(limit)
 
 
@@ -69,15 +69,15 @@ def wind_down(ctx: AgentContext, limit: Limit) -> str:
     if limit.scope != "agent":
         turn.winding_down = cause.key
     if not turn.stopped_by:
-        turn.wound_down_by, turn.verdict = cause.key, cause.stop_message
+        turn.wound_down_by, turn.verdict = cause.key, _with_excess(turn, cause.stop_message)
     _publish(ctx, "wound down", cause)
     return notices.report_now(limit)
 
 
-def stop_at(ctx: AgentContext, limit: Limit) -> None:
+def stop_at(ctx: AgentContext, limit: Limit, cause: Cause | None = None) -> None:
     if limit.scope != "agent":
         ctx.turn.winding_down = limit.key
-    stop(ctx, notices.cause(limit))
+    stop(ctx, cause or notices.cause(limit))
 
 
 def stop(ctx: AgentContext, cause: Cause) -> None:
@@ -90,6 +90,15 @@ def stop(ctx: AgentContext, cause: Cause) -> None:
 def cut_short(ctx: AgentContext, limit: Limit) -> None:
     """The turn lost work to the limit, though no agent was stopped: one could not start, or a step was ended."""
     _publish(ctx, "cut short", notices.cause(limit))
+
+
+def passed(ctx: AgentContext, limit: Limit) -> None:
+    """More was spent than the limit allows, whether or not anything was stopped."""
+    turn = ctx.turn
+    if turn.passed is None:
+        turn.passed = limit.key
+        turn.verdict = _with_excess(turn, turn.verdict) if turn.verdict else notices.passed(limit)
+        _publish(ctx, "passed", Cause(key=limit.key, reason=notices.name(limit), stop_message=notices.passed(limit)))
 
 
 def tell(ctx: AgentContext, audience: "Audience", topic: str, text: str, *, quoting: bool = False) -> None:
@@ -106,8 +115,11 @@ def _publish(ctx: AgentContext, kind: "OutcomeKind", cause: Cause) -> None:
     if kind == "wound down":
         tell(ctx, "person", f"winding {turn.serial} {cause.key}", f"Winding down: little is left of {cause.reason}.")
         return
+    if kind == "passed":
+        tell(ctx, "person", f"passed {turn.serial}", cause.stop_message)
+        return
     if turn.stopped_by is None or not cause.key.startswith("agent."):
-        turn.stopped_by, turn.verdict = cause.key, cause.stop_message
+        turn.stopped_by, turn.verdict = cause.key, _with_excess(turn, cause.stop_message)
     if kind == "cut short" or not ctx.is_lead:  # the lead's stop is the last thing shown
         tell(ctx, "person", f"stopped {turn.serial} {cause.key}", cause.stop_message)
     if kind == "stopped" and not ctx.is_lead:
@@ -118,6 +130,10 @@ def _publish(ctx: AgentContext, kind: "OutcomeKind", cause: Cause) -> None:
             notices.agent_stopped(ctx.who, cause.reason),
             quoting=True,
         )
+
+
+def _with_excess(turn: Turn, message: str) -> str:
+    return f"{message} The limit {turn.passed} was passed." if turn.passed else message
 
 
 def _top_session(ctx: AgentContext) -> str:

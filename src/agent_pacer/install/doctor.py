@@ -1,5 +1,6 @@
 """Checks of the set-up. Each finding that is not fine comes with its cure."""
 
+import contextlib
 import json
 import os
 import re
@@ -12,12 +13,13 @@ from pathlib import Path
 from agent_pacer import __version__, places, wording
 from agent_pacer.client import settings
 from agent_pacer.effort import reasons
+from agent_pacer.effort.levels import traits
 from agent_pacer.errors import PacerError
 from agent_pacer.install import scopes
 from agent_pacer.install.plugin import SCRIPTS_PLUGIN
 from agent_pacer.install.settings_file import SettingsFile
 from agent_pacer.ledger import database, shared, spend
-from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.ledger import CAP_IGNORED, Ledger
 from agent_pacer.policy import layers, listing
 from agent_pacer.rehearsal.stage import Stage
 
@@ -47,6 +49,7 @@ def examine(client: Path | None, project: Path) -> Iterator[Finding]:
     yield from _switches(project)
     yield from _policy(project)
     yield _ledger()
+    yield from _caps(project)
 
 
 def _client(client: Path | None) -> Finding:
@@ -127,6 +130,19 @@ def _switches(project: Path) -> Iterator[Finding]:
         yield Finding(
             NOTE, f"MAX_THINKING_TOKENS={wording.plain(value)} {problem}.", "Unset it, and set an effort level."
         )
+
+
+def _caps(project: Path) -> Iterator[Finding]:
+    unbounded = "so one long response for each running agent can pass a limit"
+    model = settings.lead_model(settings.scopes(project))
+    if not traits(model).adaptive:
+        text = f"{wording.plain(model)} has a fixed thinking budget and its responses cannot be capped, {unbounded}."
+        yield Finding(NOTE, text, "Use a model from version 4.6 on.")
+    ledger = Ledger(str(places.data_folder()))
+    with contextlib.suppress(sqlite3.Error, PacerError):  # which the ledger's own finding tells of
+        if os.path.exists(ledger.path) and (at := ledger.fact(CAP_IGNORED).get("at")):
+            text = f"On {spend.local_day(at)} Claude Code ignored the cap on a response, {unbounded}."
+            yield Finding(NOTE, text, "Ask your administrator whether experimental betas are disabled.")
 
 
 def _policy(project: Path) -> Iterator[Finding]:

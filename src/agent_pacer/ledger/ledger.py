@@ -7,6 +7,7 @@ from agent_pacer.record import TYPE_CHECKING, Json
 if TYPE_CHECKING:
     from agent_pacer.ledger.rows import Audience
 
+CAP_IGNORED = "cap ignored"  # a fact, with the time at which a response last outran its cap
 LEASE_SECONDS = 4.0  # a reservation that its process has not renewed for this long is void
 _DUPLICATE_SECONDS = 30.0
 
@@ -47,6 +48,15 @@ class Ledger(Store):
 
     def running_in_turn(self, turn: int) -> list[Agent]:
         return self.select(Agent, "WHERE turn = ? AND ended IS NULL", turn)
+
+    def running_since(self, seen: float, *, or_in_turn: int) -> list[Agent]:
+        clause = "INDEXED BY agents_running WHERE ended IS NULL AND (seen >= ? OR turn = ?)"
+        return self.select(Agent, clause, seen, or_in_turn)
+
+    def counted_calls(self, turn: int) -> int:
+        recent = "SELECT turn, counted FROM calls ORDER BY rowid DESC LIMIT 1000"
+        self._flush()
+        return int(self.execute(f"SELECT count(*) FROM ({recent}) WHERE turn = ? AND counted", turn).fetchone()[0])
 
     def running_in_client(self, client: int) -> list[Agent]:
         """Background agents outlive a `/clear`, so one client can run agents of several sessions."""

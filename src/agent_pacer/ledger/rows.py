@@ -29,6 +29,9 @@ class Session(Record):
     inherited: Json | None = None  # the client's totals before `started`; None while unknown
     bill_offset: float | None = None  # how much of the client's running total is accounted for
     settled: bool = False
+    openings: Json | None = None  # the size of a first prompt, by agent type
+    factors: Json | None = None  # by model, how many times its list price the client charges
+    cap_holds: bool = True
 
     @property
     def transport(self) -> Transport:
@@ -50,13 +53,12 @@ class Turn(Record):
     waiting_since: float | None = None
     waiter: str | None = None
     agents: int = 0
-    samples: int = 0  # subagents' responses, behind the two peaks
-    peak_tokens: float = 0
-    peak_usd: float = 0
+    usual: float = 0  # output tokens in a subagent's response
     winding_down: str | None = None  # the limit for which no new agent starts
     wound_down_by: str | None = None
     stopped_by: str | None = None
-    verdict: str | None = None  # what the person is told of either
+    passed: str | None = None  # a limit that was overspent
+    verdict: str | None = None  # what the person is told of those
 
     def now(self, clock: Clock) -> float:
         return steady_now(
@@ -113,15 +115,24 @@ class Agent(Record):
     delivered: bool = False  # its parent has heard of its end
 
     phase: "Phase" = "new"
-    noticed: bool = False
+    warned: list[str]  # the limits that it has been told are nearly spent
     near_limit: bool = False
     tool_calls: int = 0
     open_calls: int = 0
-    peak_tokens: float = 0
-    peak_usd: float = 0
     wound_down_by: str | None = None
     stopped_by: str | None = None
     stop_reason: str | None = None
+
+    context: int = 0  # tokens in its conversation after its last response; 0 while that is unknown
+    added: int = 0  # since then
+    cached: int = 0
+    cached_at: float = 0
+    cached_model: str | None = None
+    hour_cache: bool = False
+    usual: float = 0  # output tokens in its responses
+    last_output: int = 0
+    cuts: int = 0  # its latest responses that were cut short, in a row
+    delegating: int = 0  # agents that its last response started
 
     transcript: str | None = None
     cursor: int | None = None

@@ -13,13 +13,15 @@ _FIELDS = tuple(Request.__annotations__)
 SUMS = (*COUNTS, "usd", "requests", "estimated", "unpriced")
 
 
-def _adding(table: str, keys: int, sums: tuple[str, ...]) -> str:
+def _adding(table: str, keys: tuple[str, ...], sums: tuple[str, ...]) -> str:
     additions = ",".join(f"{name} = {name} + excluded.{name}" for name in sums)
-    return f"INSERT INTO {table} VALUES ({','.join('?' * (keys + len(sums)))}) ON CONFLICT DO UPDATE SET {additions}"
+    marks = ",".join("?" * (len(keys) + len(sums)))
+    # SQLite before 3.35 must be told which keys conflict.
+    return f"INSERT INTO {table} VALUES ({marks}) ON CONFLICT ({','.join(keys)}) DO UPDATE SET {additions}"
 
 
-_ADD_TO_HOUR = _adding("hours", 6, SUMS)
-_ADD_TO_TOTAL = _adding("totals", 2, ("tokens", "usd", "estimated", "unpriced"))
+_ADD_TO_HOUR = _adding("hours", ("hour", "day", "project", "type", "model", "effort"), SUMS)
+_ADD_TO_TOTAL = _adding("totals", ("scope", "day"), ("tokens", "usd", "estimated", "unpriced"))
 
 
 def local_day(at: float) -> str:

@@ -87,7 +87,7 @@ def _explain(error: ErrorDetails) -> str:
         case "missing":
             return f"{key} is missing; add it"
         case "string_pattern_mismatch" if place[0] == "agent":
-            return f"{key} is not a model; use haiku, sonnet, opus, fable or a full id"
+            return f"{key} is not a model; use haiku, sonnet, opus, fable, a full id or your gateway's alias"
         case "string_pattern_mismatch":
             return f"{key} should be up to 64 letters, digits, dots and dashes"
         case _:

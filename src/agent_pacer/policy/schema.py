@@ -29,7 +29,7 @@ Dollars = Annotated[float, _reader(units.USD), _NUMBER_OR_TEXT]
 Time = Annotated[int, _reader(units.TIME), WithJsonSchema({"type": "string"})]
 Level = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(_lowered)]
 Commands = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-Model = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^(haiku|sonnet|opus|fable|.*claude-.+|arn:.+)$")]
+Model = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^(haiku|sonnet|opus|fable|\S*[-:/._0-9]\S*)$")]
 
 
 class Table(BaseModel):
@@ -54,7 +54,8 @@ class Agent(Spend):
     min_effort: Level | None = None
     max_effort: Level | None = None
     models: Annotated[list[Model], BeforeValidator(_listed), Field(min_length=1)] | None = Field(
-        default=None, description="Families or full ids. Any other model is replaced by one of these."
+        default=None,
+        description="Families, full ids or a gateway's aliases. Any other model is replaced by one of these.",
     )
 
     def refined_by(self, other: "Agent") -> "Agent":

@@ -6,14 +6,20 @@ from decimal import Decimal
 from genai_prices import Usage, calc_price
 from genai_prices.types import ModelPrice, TieredPrices
 
-from agent_pacer.effort.levels import canonical
-from agent_pacer.prices.rates import UNPRICED
+from agent_pacer.effort import models
+from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
 
 
-def look_up(model: str, *, fast: bool, at: float) -> Json:
-    """Anthropic's list price on that date, which is what the client counts on every provider."""
-    for name in (canonical(model), model.removesuffix("[1m]").rpartition("anthropic.")[2]):
+def look_up(spelling: str, *, fast: bool, at: float) -> Json:
+    """Anthropic's list price on that date, which is what the client counts on every provider.
+
+    The client charges Opus's price for a model that it does not know, so that is taken for one with no price yet.
+    A new Haiku or Fable would be far from that, and is taken to cost what the last one does.
+    """
+    model = models.read(spelling)
+    own = (model.name, spelling.removesuffix("[1m]").rpartition("anthropic.")[2])
+    for name in (*own, models.ALIASES[model.family if model.family in ("haiku", "fable") else "opus"]):
         try:
             found = calc_price(
                 Usage(),
@@ -24,8 +30,8 @@ def look_up(model: str, *, fast: bool, at: float) -> Json:
             )
         except LookupError:
             continue
-        return _plain(found.model_price)
-    return UNPRICED
+        return _plain(found.model_price) | {"priced": name in own}
+    raise PacerError("genai-prices knows no current model. Upgrade it.")
 
 
 def _plain(price: ModelPrice) -> Json:
@@ -36,7 +42,6 @@ def _plain(price: ModelPrice) -> Json:
         return [[0, float(rate) * scale]]
 
     return {
-        "priced": True,
         "input": steps("input_mtok"),
         "output": steps("output_mtok"),
         "cache_read": steps("cache_read_mtok", "input_mtok"),

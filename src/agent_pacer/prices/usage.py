@@ -14,6 +14,7 @@ class Usage(Record):
     hour_cache_write_tokens: int = 0  # the part of the cache write that is kept for an hour
     web_searches: int = 0
     fast: bool = False
+    in_one_country: bool = False
 
     @property
     def prompt_tokens(self) -> int:

@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from agent_pacer.record import Json
@@ -20,6 +21,7 @@ class Provider:
 
     def __init__(self, script: Script) -> None:
         self.script = script
+        self.side_script: Script = lambda _: Reply(output=0, usage=dict.fromkeys(USUAL_PROMPT, 0))
         self.requests: list[Request] = []
         self.files: dict[str, str] = {}  # what a model may read where there is no disk
 
@@ -31,8 +33,13 @@ class Provider:
         return [request for request in self.requests if request.role == role]
 
     def serve(self, request: Request) -> Reply:
-        free = Reply(output=0, usage=dict.fromkeys(USUAL_PROMPT, 0))
-        request.reply = free if request.role == SIDE_REQUEST else self.script(request)
+        if request.max_tokens <= request.body.get("thinking", {}).get("budget_tokens", 0):
+            request.reply = Reply(error=400)
+        else:
+            request.reply = (self.side_script if request.role == SIDE_REQUEST else self.script)(request)
+        if request.reply.output > request.max_tokens:
+            text = request.reply.text or "unfinished"
+            request.reply = replace(request.reply, tools=[], text=text, output=request.max_tokens, is_cut=True)
         self.requests.append(request)
         return request.reply
 

@@ -48,7 +48,10 @@ class Request:
         messages = self.body["messages"]
         forks = [message for message in messages if "<fork-boilerplate>" in json.dumps(message)]
         marks = re.findall(r"ROLE:([\w-]+)", json.dumps((forks or messages)[0]))
-        return (marks[-1] if marks else "main") if self.body.get("tools") else SIDE_REQUEST
+        has_tools = any(
+            "input_schema" in tool for tool in self.body.get("tools", [])
+        )  # a search has only the API's own
+        return (marks[-1] if marks else "main") if has_tools else SIDE_REQUEST
 
     @property
     def step(self) -> int:
@@ -58,6 +61,10 @@ class Request:
     @property
     def model(self) -> str:
         return str(self.body["model"])
+
+    @property
+    def max_tokens(self) -> int:
+        return int(self.body["max_tokens"])
 
     @property
     def effort(self) -> str | None:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 
 from agent_pacer import wording
 from agent_pacer.events import MAIN, WORKFLOW_AGENT
-from agent_pacer.prices.rates import UNPRICED
 from agent_pacer.record import Json
 
 _DEEPEST = 6
@@ -58,8 +57,7 @@ def legend(figures: Iterable[Json]) -> list[str]:
     if not all(part["exact"] for part in parts):
         notes.append("~ marks a figure that is not exact.")
     if not all(part["priced"] for part in parts):
-        rates = f"${UNPRICED['input'][0][1]:.0f} in and ${UNPRICED['output'][0][1]:.0f} out"
-        notes.append(f"? marks an unpriced model, counted at {rates} per million tokens.")
+        notes.append("? marks an unpriced model, whose cost is a guess until the client's own bill is known.")
     return notes
 
 

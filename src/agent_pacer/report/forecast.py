@@ -22,7 +22,7 @@ def explain(agent_type: str, model: str | None, level: str | None, project: str)
     natural_model = (
         lead_model if is_lead or agent_type == "fork" else settings.subagent_model(model, definition.model, lead_model)
     )
-    sent = settings.full_model(bounds.correct_model(natural_model, limits) or natural_model)
+    sent = settings.full_model(bounds.correct_model(natural_model, limits, around.pins) or natural_model)
     case = chain.Case(model=sent, is_lead=is_lead, declared=definition.effort)
     if agent_type == "fork":
         case.forked_at = chain.predict(chain.Case(model=lead_model, is_lead=True), around).level

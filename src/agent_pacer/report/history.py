@@ -146,7 +146,7 @@ def _session(id_: str, project: str, conversations: list[Conversation]) -> Json:
         "id": id_,
         "project": project,
         "started": min(one.started for one in conversations),
-        **dict.fromkeys(("transport", "started_by", "stopped_by", "wound_down_by")),
+        **dict.fromkeys(("transport", "started_by", "stopped_by", "wound_down_by", "passed")),
         **shape.figures(part for one in conversations for part in one.slices),
         "turns": [],
         "agents": [_agent(one) for one in sorted(conversations, key=lambda one: (one.agent != MAIN, one.started))],

@@ -41,4 +41,4 @@ def effort(effective: str | None, **known: object) -> Json:
 
 
 def cut_short(session: Json) -> bool:
-    return bool(session["stopped_by"] or session["wound_down_by"])
+    return bool(session["stopped_by"] or session["wound_down_by"] or session["passed"])

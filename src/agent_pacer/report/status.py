@@ -70,6 +70,8 @@ def line(ledger: Ledger, session: Session, clock: Clock) -> str | None:
         parts.append(f"{len(standing.running)} running")
     if standing.turn.stopped_by or standing.turn.wound_down_by:
         parts.append(f"stopped by {standing.turn.stopped_by}" if standing.turn.stopped_by else "wound down")
+    if standing.turn.passed:
+        parts.append(f"passed {standing.turn.passed}")
     return " · ".join(parts)
 
 

@@ -12,6 +12,8 @@ from agent_pacer.client import bridge, hooks
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
 
+_FEW = 3
+
 
 class Server:
     def __init__(self, engine: Engine, write: Callable[[bytes], object]) -> None:
@@ -41,11 +43,18 @@ class Server:
                 target=importlib.import_module, args=("agent_pacer.worktrees.keeper",), daemon=True
             ).start()
         if isinstance(event, events.Responded | events.AgentEnded | events.Tick):  # each can make room
-            for id_, request in list(self._held.items()):
-                self._answer(id_, request)
+            self._retry_held()
 
     def close(self) -> None:
         self._engine.close()
+
+    def _retry_held(self) -> None:
+        """If a few are held again, there is no room for the rest either. Those few go to the back."""
+        refused = 0
+        for id_ in list(self._held):
+            self._answer(id_, self._held.pop(id_))
+            if (refused := refused + (id_ in self._held)) == _FEW:
+                return
 
     def _answer(self, id_: int, event: events.Event) -> None:
         answer = self._engine.handle(event)
@@ -53,7 +62,6 @@ class Server:
             event.repeated = True
             self._held[id_] = event
             return
-        self._held.pop(id_, None)
         if answer.jobs:  # git must not hold up other agents' requests
             threading.Thread(target=self._finish, args=(id_, answer, event), daemon=True).start()
         else:

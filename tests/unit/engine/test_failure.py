@@ -14,7 +14,7 @@ from tests.models import steps, stubborn
 def test_a_crash_stops_work_only_under_a_limit_and_leaves_a_traceback(play, monkeypatch, prompt, requests):
     def crashing(request):
         monkeypatch.setattr(record, "rates_of", None)
-        monkeypatch.setattr("agent_pacer.engine.limits.meters.read", None)
+        monkeypatch.setattr("agent_pacer.engine.limits.gauges.read", None)
         return stubborn(most=3)(request)
 
     played = play(crashing)

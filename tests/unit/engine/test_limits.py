@@ -34,14 +34,14 @@ def job(limit, cooperating, chance, sizes):
 
 @jobs
 @given(LIMITS, CROWDS, SEEDS)
-def test_many_agents_overshoot_by_one_response_at_most(limit, cooperating, chance):
-    assert job(limit, cooperating, chance, range(1000, 3001)).api.output_tokens <= limit + 3000
+def test_many_agents_never_pass_the_limit(limit, cooperating, chance):
+    assert job(limit, cooperating, chance, range(1000, 3001)).api.output_tokens <= limit
 
 
 @jobs
 @given(LIMITS, CROWDS, SEEDS)
-def test_the_worst_case_is_one_response_for_each_agent(limit, cooperating, chance):
-    assert job(limit, cooperating, chance, [300] * 9 + [12_000]).api.output_tokens <= limit + 12_000 * len(cooperating)
+def test_nor_do_responses_that_jump(limit, cooperating, chance):
+    assert job(limit, cooperating, chance, [300] * 9 + [12_000]).api.output_tokens <= limit
 
 
 @jobs
@@ -88,8 +88,9 @@ def test_a_spent_day_refuses_prompts_until_the_next(play):
     played = play(lambda _: Reply(output=6_000), policy='[day]\ntokens = "6k"')
     assert "Nothing is left" in played.claude("one", "two").result
     played.seconds += 86_400
+    assert played.api.output_tokens == 6_000
     played.claude("three")
-    assert len(played.api.requests) == 2
+    assert played.api.output_tokens == 12_000
 
 
 def test_the_notice_comes_before_the_request_for_a_report(play):
@@ -150,6 +151,6 @@ def test_a_compaction_is_refused_only_at_the_limit(bridge):
     client = played.client()
     client.open()
     played.play(client.turn("+6k go"))
-    assert "refusal" not in client.ask("compact", {})
-    client.ask("stepped", {}, key="compaction", response={"usage": {"output_tokens": 3_000}})
-    assert "Nothing is left" in client.ask("compact", {})["refusal"]
+    assert "refusal" not in client.ask("compact", {}, key="compaction")
+    client.ask("compacted", {}, key="compaction", response={"usage": {"output_tokens": 3_000}})
+    assert "Nothing is left" in client.ask("compact", {}, key="compaction")["refusal"]

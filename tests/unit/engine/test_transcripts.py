@@ -118,8 +118,8 @@ def dollars(model, **counts):
         ("claude-opus-5-6", {"output_tokens": 1000, "fast": True}, 0.04),
         ("claude-sonnet-4-5", {"input_tokens": 250_000}, 1.5),
         ("claude-sonnet-5-6", {"input_tokens": 250_000}, 0.5),
-        ("arn:aws:bedrock:us-east-1:1:application-inference-profile/x", {"output_tokens": 1000}, 0.075),
-        ("claude-opus-9-1", {"output_tokens": 1000}, 0.075),
+        ("arn:aws:bedrock:us-east-1:1:application-inference-profile/x", {"output_tokens": 1000}, 0.02),
+        ("claude-opus-9-1", {"output_tokens": 1000}, 0.02),
     ],
 )
 def test_prices(model, counts, expected):

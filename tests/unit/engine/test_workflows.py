@@ -26,7 +26,7 @@ def launch(hooks):
 def test_a_script_is_given_what_is_left_of_each_limit(hooks):
     figures = launch(hooks)
     assert (figures["total"], figures["spent"]) == (50_000, 1_000)
-    assert [one["unit"] for one in figures["limits"]] == ["tokens", "tokens", "seconds", "agents"]
+    assert [one["unit"] for one in figures["limits"]] == ["tokens", "usd", "seconds", "agents"]
     assert (figures["limits"][0]["size"], figures["limits"][-1]["stopsAt"]) == (49_000, 2)
 
 

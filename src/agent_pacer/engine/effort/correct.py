@@ -3,7 +3,7 @@
 from agent_pacer import events, wording
 from agent_pacer.client import definitions, settings
 from agent_pacer.effort import bounds, chain
-from agent_pacer.effort.levels import FAMILIES
+from agent_pacer.effort.models import FAMILIES
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
 from agent_pacer.engine.effort import record as effort
@@ -20,7 +20,7 @@ def steer(ctx: AgentContext, model: str, level: str | None) -> None:
     agent, around = ctx.agent, effort.surroundings(ctx)
     effort.read_definition(ctx)
     natural = effort.explain(ctx, model, level, None)
-    if other := bounds.correct_model(model, ctx.bounds):
+    if other := bounds.correct_model(model, ctx.bounds, around.pins):
         ctx.answer.model = other
     sent = settings.full_model(other or model)
     agent.corrected = ctx.answer.effort = _correct(ctx, natural, sent, ctx.bounds, agent.type)
@@ -45,7 +45,7 @@ def correct_call(ctx: AgentContext, event: events.ToolStarting, call: Call) -> N
     own_model = event.model or ctx.agent.model or "unknown"
     called = event.input.get("model")
     model = settings.subagent_model(called if isinstance(called, str) else None, definition.model, own_model)
-    other = bounds.correct_model(model, limits)
+    other = bounds.correct_model(model, limits, around.pins)
     changes = {"model": other} if other in FAMILIES else {}  # a call can name only a family
     sent = settings.full_model(changes.get("model") or model)
     case = effort.session_case(ctx, sent, own_model)

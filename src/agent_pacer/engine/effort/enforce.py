@@ -13,7 +13,7 @@ def enforce(ctx: AgentContext) -> None:
     if agent.source != "locked" and (ceiling := bounds.exceeded_effort(agent.effort, ctx.bounds)):
         key, fault = "agent.max_effort", f"it ran at effort {agent.effort}, above {ceiling}"
         cure = f"Lower its level at the source ({agent.source})"
-    elif bounds.correct_model(agent.model, ctx.bounds):
+    elif bounds.correct_model(agent.model, ctx.bounds, ctx.turn.surroundings.get("pins")):
         key, fault, cure = "agent.models", f"it ran on {agent.model}, which is not allowed", "Give it an allowed model"
     else:
         return

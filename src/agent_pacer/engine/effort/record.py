@@ -4,7 +4,8 @@ from agent_pacer import events
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import layout
 from agent_pacer.effort import chain, reasons
-from agent_pacer.effort.levels import LEVELS, canonical
+from agent_pacer.effort.levels import LEVELS
+from agent_pacer.effort.models import canonical
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
 

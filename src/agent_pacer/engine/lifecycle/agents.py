@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent_pacer import wording
-from agent_pacer.budget import notices
+from agent_pacer.budget import estimate, notices
 from agent_pacer.client import layout
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, EventContext
@@ -25,7 +25,9 @@ def find(ctx: EventContext) -> Agent | None:
 
 def create(ctx: EventContext, id_: str, turn: Turn) -> Agent:
     now = ctx.clock.wall()
-    agent = Agent(id=id_, session=ctx.session.id, turn=turn.serial, type=MAIN, started=now, resumed=now, seen=now)
+    agent = Agent(
+        id=id_, session=ctx.session.id, turn=turn.serial, type=MAIN, started=now, resumed=now, seen=now, warned=[]
+    )
     if id_ == MAIN:
         agent.transcript, agent.delivered = ctx.session.transcript, True
     else:
@@ -55,7 +57,7 @@ def describe(ctx: AgentContext, details: Json) -> AgentContext:
     if call and not agent.run:
         agent.requested, agent.corrected = call.requested, call.corrected
     origin = call or ctx.ledger.agent(agent.session, agent.parent or MAIN)
-    if origin is None or origin.turn == agent.turn or agent.peak_tokens:
+    if origin is None or origin.turn == agent.turn or agent.last_output:
         return ctx
     agent.turn = origin.turn
     agent.joined = ctx.ledger.by_serial(Turn, origin.turn).elapsed(agent.started)
@@ -77,7 +79,7 @@ def mark_active(ctx: AgentContext) -> None:
 def recharge(agent: Agent, turn: Turn, now: float) -> None:
     """Moves an agent to a new turn, in which it starts clean."""
     agent.turn, agent.joined = turn.serial, turn.elapsed(now)
-    agent.tool_calls, agent.peak_tokens, agent.peak_usd = 0, 0, 0
+    agent.tool_calls = agent.cuts = 0
     outcomes.start_clean(agent)
 
 
@@ -89,6 +91,8 @@ def finish(ctx: AgentContext) -> None:
         if agent.ended and agent.session != ctx.outer.session.id:  # nothing will read it after this
             ctx.outer.wait_for_rows(agent.ended)
         transcripts.catch_up(ctx)
+    if agent.ended is None and agent.parent and (parent := ctx.ledger.agent(agent.session, agent.parent)):
+        parent.added += 0 if agent.run else round(estimate.as_read(agent.last_output))
     agent.end(ctx.now)
     if agent.wound_down_by and agent.stop_reason and not ctx.is_lead:
         outcomes.tell(

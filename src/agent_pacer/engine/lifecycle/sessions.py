@@ -1,7 +1,7 @@
 """Finding the session that an event belongs to."""
 
 from agent_pacer import events
-from agent_pacer.client import command_line
+from agent_pacer.client import command_line, layout, transcripts
 from agent_pacer.engine.context import EventContext
 from agent_pacer.errors import PacerError
 from agent_pacer.ledger.rows import Agent, Session
@@ -16,8 +16,10 @@ def find(ctx: EventContext) -> Session:
     if session.client != ctx.env.client or session.transport is not ctx.event.transport:
         from agent_pacer.engine.lifecycle import settlement
 
+        ctx.session = session
         settlement.take_over(ctx, session)
         _attach(ctx, session)
+        session.active = ctx.clock.wall()
     return session
 
 
@@ -31,7 +33,12 @@ def _create(ctx: EventContext) -> Session:
     )
     if host := _attach(ctx, session):
         session.project = (ctx.ledger.session(host.session) or session).project
-    return ctx.ledger.add(session)
+    ctx.session = ctx.ledger.add(session)
+    if session.client and (running := ctx.ledger.running_in_client(session.client)):
+        from agent_pacer.engine.lifecycle import settlement
+
+        settlement.settle_namesakes(ctx, running)
+    return session
 
 
 def _attach(ctx: EventContext, session: Session) -> Agent | None:
@@ -52,5 +59,10 @@ def _host(ctx: EventContext, session: Session) -> Agent | None:
     parent = ledger.session(parent_id) if parent_id and parent_id != session.id else None
     if parent is None or (parent.ended and ctx.clock.wall() - parent.ended > _ORPHAN_SECONDS):
         return None
-    in_shell = [agent for agent in ledger.running_in_client(parent.client) if agent.shell_at]
+    running = ledger.running_in_client(parent.client)
+    for agent in running if not parent.transport.sees_agents else ():  # whose script for commands seldom runs
+        path = agent.transcript or layout.agent_transcript(parent.transcript, agent.id)
+        if (recent := transcripts.latest(path)) and recent[-1].runs_command:
+            agent.shell_at = max(agent.shell_at, recent[-1].at)
+    in_shell = [agent for agent in running if agent.shell_at]
     return max(in_shell, key=lambda agent: agent.shell_at, default=None) or ledger.agent(parent.id, events.MAIN)

@@ -5,9 +5,10 @@ from agent_pacer.client.transcripts import latest
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.effort import record as effort
 from agent_pacer.engine.lifecycle import agents
+from agent_pacer.engine.limits import admission, gauges
 from agent_pacer.engine.usage import reconcile, transcripts
 from agent_pacer.ledger import spend
-from agent_pacer.ledger.rows import Session
+from agent_pacer.ledger.rows import Agent, Session
 from agent_pacer.ledger.session_cache import SessionCache
 from agent_pacer.record import changed
 
@@ -23,9 +24,16 @@ def take_over(ctx: EventContext, session: Session) -> None:
 
 def settle_abandoned(ctx: EventContext, *, since: float = 0, most: int | None = None, live_too: bool = False) -> None:
     """Settles the sessions whose client died. `live_too` brings the running ones up to date as well."""
-    found = [(one, ctx.env.start_of(one.client) is not None) for one in ctx.ledger.unsettled_sessions(since)]
+    found = [(one, ctx.is_open(one)) for one in ctx.ledger.unsettled_sessions(since)]
     for session, is_open in [pair for pair in found if live_too or not pair[1]][:most]:
         settle(_as_it_was(ctx, session), for_good=not is_open)
+
+
+def settle_namesakes(ctx: EventContext, running: list[Agent]) -> None:
+    """This client may have the process id of a dead one, whose agents would be taken for its own."""
+    for session in filter(None, map(ctx.ledger.session, {agent.session for agent in running})):
+        if not ctx.is_open(session):
+            settle(_as_it_was(ctx, session), for_good=True)
 
 
 def settle(outer: EventContext, *, for_good: bool, sparing_background: bool = False) -> None:
@@ -46,6 +54,7 @@ def settle(outer: EventContext, *, for_good: bool, sparing_background: bool = Fa
     if for_good:
         if lead:
             reconcile.with_bill(lead)
+            admission.note_passed(lead, gauges.read(lead) if lead.agent.seen > lead.turn.started else [])
         last_seen = max((agent.seen for agent in outer.ledger.agents(session.id)), default=session.active)
         session.ended, session.settled = last_seen, not spared
 

@@ -83,6 +83,9 @@ def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, pro
     agents.mark_active(ctx)
     if prompted and not ctx.transport.counts_exactly:
         transcripts.catch_up(ctx)
+    transcripts.recall_conversation(ctx)
+    if not ctx.transport.sees_agents and lead.cached_at < session.since and (flag := command_line.value("--model")):
+        lead.model = settings.full_model(flag)
     _set_flags(ctx, opening)
     if session.host and (limit := meters.exceeded_count(ctx)):
         admission.stop(ctx, limit)

@@ -4,11 +4,13 @@ from agent_pacer.budget import clock, decide
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
 from agent_pacer.engine.limits import admission, meters, notes
-from agent_pacer.engine.limits.meters import Deadline, Meter
+from agent_pacer.engine.limits.gauges import Meter
+from agent_pacer.engine.limits.meters import Deadline
 from agent_pacer.ledger import session_cache
 
 _NEAR_SECONDS = 20 * 60  # a command may take ten minutes, and the response that asks for it as long
 _NEAR_CALLS = 50
+_WORTH_A_RETRY = 1.5  # times the length at which the response was cut
 
 
 def show_clock(ctx: AgentContext) -> None:
@@ -25,10 +27,11 @@ def brief(ctx: AgentContext, readings: list[Meter], *, with_clock: bool) -> None
     has_notes = ctx.is_lead and ctx.ledger.untold(ctx.session.id, "lead", "worktrees")
     if has_notes:
         outcomes.allow_another_report(agent)
+    admission.note_passed(ctx, readings)
     warnings = _warn(ctx, readings, deadlines)
     watch_tools_if_near(ctx, deadlines)
     if not ctx.transport.holds:
-        agent.near_limit = any(decide.must_report(one.gauge, one.peers, margin=2) for one in readings)
+        agent.near_limit = any(decide.must_report(one.gauge, margin=2) for one in readings)
         admission.gate(ctx, readings)
         if ctx.answer.refusal:
             return
@@ -47,22 +50,33 @@ def watch_tools_if_near(ctx: AgentContext, deadlines: list[Deadline]) -> None:
         ctx.outer.flag(session_cache.SKIP_TOOLS, False)
 
 
+def after_cut(ctx: AgentContext, readings: list[Meter]) -> None:
+    """The client asks again at once. If there cannot be more room for that, the agent is asked for its report."""
+    agent = ctx.agent
+    if agent.phase == "overdue" and agent.cuts == 1:  # it may have been its report
+        outcomes.allow_another_report(agent)
+        return
+    request = admission.asking(ctx)
+    for meter in readings if agent.phase == "working" else ():
+        own = meter.gauge.own
+        more = own.prompt + min(_WORTH_A_RETRY * agent.last_output, request.most) * own.per_token
+        is_last_try = agent.cuts == admission.MOST_CUTS - 1 and agent.last_output < request.most
+        if decide.must_report(meter.gauge) or more > decide.allowance(meter.gauge, request) or is_last_try:
+            ctx.answer.context.append(outcomes.wind_down(ctx, meter.limit))
+            return
+
+
 def _warn(ctx: AgentContext, readings: list[Meter], deadlines: list[Deadline]) -> list[str]:
-    agent, warnings = ctx.agent, []
-    if not agent.noticed:
-        used = [(meter.limit, meter.gauge.spent) for meter in readings]
-        used += [(deadline.limit, deadline.span.elapsed) for deadline in deadlines]
-        used += [(limit, agent.tool_calls) for limit in ctx.own_limits if limit.measure == "calls"]
-        if limit := next((limit for limit, amount in used if decide.nearly_spent(amount, limit.amount)), None):
-            warnings.append(outcomes.warn(ctx, limit))
+    agent = ctx.agent
+    used = [(meter.limit, meter.gauge.spent) for meter in readings]
+    used += [(deadline.limit, deadline.span.elapsed) for deadline in deadlines]
+    used += [(limit, agent.tool_calls) for limit in ctx.own_limits if limit.measure == "calls"]
+    near = (limit for limit, amount in used if decide.nearly_spent(amount, limit.amount))
+    warnings = [outcomes.warn(ctx, limit) for limit in near if limit.key not in agent.warned]
     if agent.phase in ("new", "working") and not agent.stopped_by:
         # A lead whose agents are still out is put off instead, until they have reported.
-        tight = [one.limit for one in readings if not (ctx.is_lead and one.peers.running) and _is_tight(one)]
+        tight = [one.limit for one in readings if not one.gauge.peers.awaited and decide.must_report(one.gauge)]
         tight += [deadline.limit for deadline in deadlines if deadline.left_to_work <= 0]
         if limit := next(iter(tight), None) or meters.spent_tool_calls(ctx):
             warnings.append(outcomes.wind_down(ctx, limit))
     return warnings
-
-
-def _is_tight(meter: Meter) -> bool:
-    return decide.must_report(meter.gauge, meter.peers)

@@ -1,20 +1,17 @@
-"""Giving a workflow the figures that `client/guard.js` counts against: output tokens, seconds and agents."""
+"""Giving a workflow the figures that `client/guard.js` counts against: output tokens, dollars, seconds and agents."""
 
-from agent_pacer.budget import decide, notices
+from agent_pacer.budget import decide, estimate, notices
 from agent_pacer.client import workflows
 from agent_pacer.engine import jobs, outcomes
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.engine.limits import admission, meters
-from agent_pacer.engine.usage import record as usage
+from agent_pacer.engine.limits import admission, gauges, meters
 from agent_pacer.events import WORKFLOW_AGENT, ToolStarting
-from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Call
 from agent_pacer.policy import units
 from agent_pacer.policy.rules import Limit
 from agent_pacer.record import Json
 
 _AGENTS_AT_ONCE = 4
-_DEAREST_PROMPTS = 5  # times the cost of the output; a session's first request alone would suggest far more
 
 
 def launching(ctx: AgentContext, event: ToolStarting) -> None:
@@ -37,7 +34,7 @@ def hold_if_late(ctx: AgentContext) -> None:
 
 def _passed_for_good(ctx: AgentContext) -> Limit | None:
     """A guard may have let some agents start before it knew."""
-    if not (limit := meters.exhausted(meters.read(ctx)) or meters.passed_deadline(ctx)):
+    if not (limit := gauges.exhausted(gauges.read(ctx)) or meters.passed_deadline(ctx)):
         return None
     name = f"late starts {ctx.turn.serial}"
     late = ctx.ledger.fact(name).get("count", 0) + 1
@@ -54,14 +51,24 @@ def run_ended(ctx: AgentContext, run: str) -> None:
             outcomes.tell(ctx, "lead", f"no new agent {ctx.turn.serial}", refusal)
 
 
+def publish_spend(ctx: AgentContext) -> None:
+    """A script has no way to count dollars, so it reads them from a file whenever one of its agents ends."""
+    if dollars := {one.limit.key: one.gauge.spent for one in gauges.read(ctx) if one.limit.unit == units.USD.name}:
+        workflows.write_spend(ctx.session.transcript, ctx.turn.serial, dollars)
+
+
 def _figures(ctx: AgentContext) -> Json | None:
-    readings = meters.read(ctx, newcomer=True)
+    readings = gauges.for_newcomer(ctx, WORKFLOW_AGENT)
     limits = []
     for meter in readings:
-        gauge, per_token = meter.gauge, 1 if meter.limit.unit == units.TOKENS.name else _usd_per_output_token(ctx)
-        calm = max(gauge.room / 2, gauge.room - 2 * _AGENTS_AT_ONCE * gauge.report)
-        amounts = (gauge.limit - gauge.spent, calm, gauge.room - 2 * gauge.report)
-        limits.append(_limit(ctx, meter.limit, "tokens", *(amount / per_token for amount in amounts)))
+        gauge, own = meter.gauge, meter.gauge.own
+        one_agent = own.work + own.report
+        calm = max(gauge.room / 2, gauge.room - _AGENTS_AT_ONCE * one_agent)
+        figures = _limit(ctx, meter.limit, meter.limit.unit, gauge.limit - gauge.spent, calm, gauge.room - one_agent)
+        starting = own.prompt + min(own.usual, estimate.FIRST_RESPONSE) * own.per_token
+        limits.append(
+            figures | {"key": meter.limit.key, "before": gauge.spent, "each": starting, "perToken": own.per_token}
+        )
     for one in meters.deadlines(ctx):
         limits.append(_limit(ctx, one.limit, "seconds", one.left, one.left_to_work, one.left_to_work))
     for limit in ctx.rules.limits:
@@ -71,8 +78,10 @@ def _figures(ctx: AgentContext) -> Json | None:
     in_tokens = [meter.gauge for meter in readings if meter.limit.unit == units.TOKENS.name]
     tightest = min(in_tokens, key=lambda gauge: gauge.limit - gauge.spent, default=None)
     totals = {"total": tightest and tightest.limit, "spent": tightest.spent if tightest else 0}
+    in_dollars = any(meter.limit.unit == units.USD.name for meter in readings)
+    spend_file = workflows.spend_file(ctx.session.transcript, ctx.turn.serial) if in_dollars else None
     at_once = None if ctx.transport.holds else workflows.agents_at_once()
-    return {**totals, "limits": limits, "atOnce": at_once} if limits else None
+    return {**totals, "limits": limits, "atOnce": at_once, "spendFile": spend_file} if limits else None
 
 
 def _limit(ctx: AgentContext, limit: Limit, unit: str, size: float, calm_until: float, stops_at: float) -> Json:
@@ -84,10 +93,3 @@ def _limit(ctx: AgentContext, limit: Limit, unit: str, size: float, calm_until: 
         "stopsAt": stops_at,
         "refusal": None if ctx.transport.holds else notices.no_new_agent(limit),
     }
-
-
-def _usd_per_output_token(ctx: AgentContext) -> float:
-    """What the session has paid for each output token so far, its prompts included."""
-    total = spend.total(ctx.ledger, meters.scope_names(ctx)["session"])
-    listed = usage.per_output_token(ctx, ctx.agent.model)
-    return min(max(listed, total["usd"] / max(1, total["tokens"])), _DEAREST_PROMPTS * listed)

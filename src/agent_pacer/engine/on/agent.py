@@ -4,9 +4,9 @@ from agent_pacer import events
 from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, meters, warnings
+from agent_pacer.engine.limits import admission, gauges, meters, warnings
+from agent_pacer.engine.usage import bill, forecast, transcripts
 from agent_pacer.engine.usage import record as usage
-from agent_pacer.engine.usage import transcripts
 from agent_pacer.ledger import session_cache
 from agent_pacer.ledger.ledger import Ledger
 
@@ -36,6 +36,7 @@ def _started(ctx: AgentContext, event: events.AgentStarted) -> None:
     if event.announced:
         names = ("type", "description", "name", "parent", "call", "run", "background")
         agents.describe(ctx, {name: getattr(event, name) for name in names})
+        agent.added = agent.added if agent.context else forecast.tokens_in(event.task_bytes)
         return
     if agent.type == "unknown":
         ctx = agents.describe(ctx, {"type": event.type})
@@ -57,6 +58,9 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
     if event.unsent and (reservation := ctx.ledger.reservation(event.unsent)):
         ctx.ledger.remove(reservation)
     agents.finish(ctx)
+    if event.billed is not None:
+        bill.follow(ctx, event.billed, key=f"{agent.serial} {ctx.now}")
+    admission.note_passed(ctx, gauges.read(ctx))
     if ctx.transport.holds:
         ctx.answer.halts = bool(agent.stopped_by)  # even if another hook would send it back to work
     else:
@@ -64,6 +68,10 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
         if event.sent_back and (limit := admission.stopping_limit(ctx)):
             admission.stop(ctx, limit)
     worktrees.agent_ended(ctx, event)
+    if agent.run:
+        from agent_pacer.engine.limits import workflows
+
+        workflows.publish_spend(ctx)
     if agent.id != events.MAIN:
         return
     if event.schedules:  # each firing will have the directives of the turn that set it up

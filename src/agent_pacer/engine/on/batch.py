@@ -4,8 +4,8 @@ from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.effort import enforce
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, meters, warnings
-from agent_pacer.engine.usage import transcripts
+from agent_pacer.engine.limits import admission, gauges, warnings
+from agent_pacer.engine.usage import bill, forecast, transcripts
 from agent_pacer.events import BatchFinished
 from agent_pacer.ledger.ledger import Ledger
 
@@ -23,27 +23,40 @@ def handle(ctx: EventContext) -> None:
 
 
 def _finished(ctx: AgentContext, event: BatchFinished) -> None:
+    if not event.repeated:
+        _take_in(ctx, event)
+    readings = gauges.read(ctx)
+    if event.reported and not (ctx.is_lead or ctx.agent.stopped_by):
+        admission.note_passed(ctx, readings)
+        warnings.show_clock(ctx)
+        return
+    # It waits here and not at its request, so that it can still be asked for its report when the wait ends.
+    if event.expected and not ctx.answer.jobs and admission.must_wait(ctx, readings):
+        ctx.answer.held = True
+        return
+    warnings.brief(ctx, readings, with_clock=True)
+    if event.expected and not ctx.answer.jobs:  # after which the readings would be stale
+        admission.admit_early(ctx, event.expected, readings)
+
+
+def _take_in(ctx: AgentContext, event: BatchFinished) -> None:
     agent = ctx.agent
     agents.mark_active(ctx)
     if not ctx.transport.counts_exactly:
         transcripts.catch_up(ctx, event)
         if not agent.tool_calls and agent.parent and (parent := ctx.ledger.agent(agent.session, agent.parent)):
             transcripts.catch_up(ctx.about(parent))  # whose own batch may not end until this agent has
+    elif event.calls:
+        bill.follow(ctx, event.billed, key=event.calls[0], side_requests=event.side_requests)
     agent.tool_calls, agent.open_calls = agent.tool_calls + len(event.calls), 0
     if event.delegations:
         _close_delegations(ctx, event.delegations)
+    agent.added = max(agent.added, forecast.tokens_in(event.read))  # which holds any reports that were added
     if event.writes:
         worktrees.agent_wrote(ctx)
     if not ctx.transport.holds and ctx.bounds:
         enforce.enforce(ctx)
     outcomes.begin_work(agent)
-    if event.reported and not (ctx.is_lead or agent.stopped_by):
-        warnings.show_clock(ctx)
-        return
-    readings = meters.read(ctx)
-    warnings.brief(ctx, readings, with_clock=True)
-    if event.expected and not ctx.answer.jobs:  # after which the readings would be stale
-        admission.admit_early(ctx, event.expected, readings)
 
 
 def _close_delegations(ctx: AgentContext, calls: list[str]) -> None:

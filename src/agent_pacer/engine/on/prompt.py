@@ -10,7 +10,8 @@ from agent_pacer.engine import jobs, outcomes
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, sessions, settlement, turns
 from agent_pacer.engine.lifecycle.turns import Opening
-from agent_pacer.engine.limits import meters, warnings
+from agent_pacer.engine.limits import gauges, warnings
+from agent_pacer.engine.usage import forecast
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Prompted
 from agent_pacer.ledger import database, transaction
@@ -81,8 +82,9 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
     elif carried := _interjected_over(outer, event):
         asked = carried | asked
     ctx = turns.begin(outer, opening, asked, prompted=True)
-    readings = meters.read(ctx)
-    if spent := meters.exhausted(readings):
+    ctx.agent.added += forecast.tokens_in(len(event.text.encode()))
+    readings = gauges.read(ctx)
+    if spent := gauges.exhausted(readings):
         outcomes.stop(ctx, changed(notices.cause(spent), stop_message=notices.spent(spent)))
         outcomes.refuse(ctx.answer, f"pacer: {notices.spent(spent)}")
         return
@@ -142,4 +144,4 @@ def _go_on(ctx: AgentContext, event: Prompted) -> None:
     if event.delivered:
         agents.deliver_named(ctx, event.delivered, also_in=ctx.outer.siblings(ctx.session))
     outcomes.allow_another_report(agent)
-    warnings.brief(ctx, meters.read(ctx), with_clock=was_idle)
+    warnings.brief(ctx, gauges.read(ctx), with_clock=was_idle)

@@ -2,16 +2,19 @@
 
 from agent_pacer import events
 from agent_pacer.budget import estimate, notices
+from agent_pacer.effort.levels import traits
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.effort import correct
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, meters
-from agent_pacer.engine.usage import record as usage
+from agent_pacer.engine.limits import admission, gauges, warnings
+from agent_pacer.engine.usage import bill, forecast, record
 from agent_pacer.ledger import spend
-from agent_pacer.ledger.rows import Request
+from agent_pacer.ledger.ledger import CAP_IGNORED
+from agent_pacer.ledger.rows import Reservation
+from agent_pacer.prices.usage import Usage
 
-_ROUNDING_USD = 1e-9
+_SUMMARY = 8_000  # output tokens that are reserved for a compaction
 
 
 def handle(outer: EventContext) -> None:
@@ -20,62 +23,71 @@ def handle(outer: EventContext) -> None:
         _requesting(ctx, event)
     elif isinstance(event, events.Responded):
         _responded(ctx, event)
-    elif spent := meters.exhausted(meters.read(ctx)):
-        outcomes.refuse(ctx.answer, notices.spent(spent))
+    elif isinstance(event, events.Compacting):
+        readings = gauges.read(ctx)
+        if not event.asked and (spent := gauges.exhausted(readings)):
+            outcomes.refuse(ctx.answer, notices.spent(spent))
+        else:
+            admission.reserve(ctx, event.key, _SUMMARY if readings else None)
 
 
 def _requesting(ctx: AgentContext, event: events.Requesting) -> None:
     if not event.repeated:
         agents.mark_active(ctx)
     correct.steer(ctx, event.model, event.effort)
-    if reservation := ctx.ledger.reservation(
-        event.key
-    ):  # admitted too early, or just before this process was restarted
+    if reservation := ctx.ledger.reservation(event.key):  # admitted too early, or just before this process restarted
         if ctx.agent.phase == "overdue":  # the gate would take it for a request after the agent's last
+            admission.reserve(ctx, event.key, reservation.tokens or None)
             return
         ctx.ledger.remove(reservation)
-    usage.write_off_reservations(ctx)
-    admission.gate(ctx, meters.read(ctx))
-    if not (ctx.answer.held or ctx.answer.refusal):
-        admission.reserve(ctx, event.key)
+    record.write_off_reservations(ctx)
+    admission.gate(ctx, gauges.read(ctx), event.key)
 
 
 def _responded(ctx: AgentContext, event: events.Responded) -> None:
-    ledger, used = ctx.ledger, event.usage
-    usage.remember_words(ctx, event.said)
+    record.remember_words(ctx, event.said)
     ctx.turn.note_work(ctx.now)
-    if reservation := ledger.reservation(event.key):
-        ledger.remove(reservation)
-    if used is None:
+    if reservation := ctx.ledger.reservation(event.key):
+        ctx.ledger.remove(reservation)
+    if event.usage is None or not _count(ctx, event, event.usage):
         return
-    if earlier := spend.find(ledger, event.key):
+    if event.compacted:
+        forecast.note_compaction(ctx, event.usage.output_tokens)
+    elif reservation:
+        _learn(ctx, event, event.usage, reservation)
+    if not event.tools:  # or else the batch that follows looks at the limits
+        readings = gauges.read(ctx)
+        admission.note_passed(ctx, readings)
+        if event.was_cut:
+            warnings.after_cut(ctx, readings)
+        elif ctx.turn.verdict and ctx.has_last_word:
+            ctx.answer.text = notices.footer(ctx.turn.verdict)
+
+
+def _count(ctx: AgentContext, event: events.Responded, used: Usage) -> bool:
+    """Returns whether it had not been counted before."""
+    if earlier := spend.find(ctx.ledger, event.key):
         if not earlier.estimated:
-            return
-        spend.remove(ledger, earlier, ctx.session.project)
+            return False
+        spend.remove(ctx.ledger, earlier, ctx.session.project)
     used.model = used.model or ctx.agent.model or "unknown"
     if not event.whole:
         used.output_tokens = max(used.output_tokens, estimate.output_tokens(written=len(event.said), tool_calls=0))
-    request = usage.entry(ctx, event.key, used, estimated=not event.whole)
-    request.usd += _surcharge(ctx, request, event.billed)
-    spend.add(ledger, request, ctx.session.project)
-    if reservation:  # a compaction has none, and says nothing of the responses to come
-        usage.learn_from(ctx, request)
+    request = record.entry(ctx, event.key, used, estimated=not event.whole)
+    # Tools run while a response streams, so a search of its own may be on the bill already.
+    searching = not events.SIDE_REQUEST_TOOLS.isdisjoint(event.tools)
+    bill.price(ctx, request, event.billed, had_help=searching or event.advised)
+    spend.add(ctx.ledger, request, ctx.session.project)
+    if not searching:  # which its batch accounts for
+        bill.follow(ctx, event.billed, key=event.key, had_help=event.advised)
+    return True
 
 
-def _surcharge(ctx: AgentContext, request: Request, billed: float | None) -> float:
-    """What the client's own total holds beyond the ledger's: fast mode, an advisor, a web search.
-
-    That total may already include other responses in flight, so their reservations are allowed for.
-    """
-    session = ctx.outer.session
-    if billed is None or session.bill_offset is None:
-        return 0.0
-    session.bill_offset += request.usd
-    in_flight = sum(
-        reservation.usd for reservation in ctx.ledger.reservations() if reservation.client == session.client
-    )
-    surplus = billed - session.bill_offset - in_flight
-    if surplus <= _ROUNDING_USD:
-        return 0.0
-    session.bill_offset += surplus
-    return surplus
+def _learn(ctx: AgentContext, event: events.Responded, used: Usage, reservation: Reservation) -> None:
+    agent, model = ctx.agent, traits(ctx.agent.model or "unknown")
+    forecast.learn(ctx, used, sent_at=agent.seen)
+    agent.cached_model = agent.model  # a gateway may answer under another name
+    agent.cuts, agent.delegating = agent.cuts + 1 if event.was_cut else 0, event.tools.count("Agent")
+    if model.adaptive and 0 < reservation.tokens < min(used.output_tokens, admission.max_output(ctx)):
+        ctx.session.cap_holds = False
+        ctx.ledger.keep_fact(CAP_IGNORED, {"at": ctx.now})

@@ -3,14 +3,17 @@
 from agent_pacer import events, places
 from agent_pacer.engine import jobs
 from agent_pacer.engine.context import AgentContext, Context, EventContext
-from agent_pacer.engine.lifecycle import settlement
-from agent_pacer.engine.usage import reconcile
+from agent_pacer.engine.lifecycle import agents, settlement
+from agent_pacer.engine.usage import forecast, reconcile
 from agent_pacer.ledger.ledger import Ledger
 
 
 def prepare(ctx: Context, ledger: Ledger) -> None:
     if isinstance(ctx.event, events.SessionStarted):
+        if ctx.event.compacted:
+            return
         ctx.answer.parent = ctx.env.mark_children(ctx.event.session)
+        ctx.env.shield_commands(ctx.event.session)
     if any((home / ".claude" / "worktrees").is_dir() for home in places.worktree_homes(ctx.cache.project)):
         leaving = isinstance(ctx.event, events.SessionEnded) and not ctx.event.client_lives
         ctx.later(jobs.tidy, ctx.env.client if leaving else None)
@@ -20,6 +23,9 @@ def handle(ctx: EventContext) -> None:
     session, event = ctx.session, ctx.event
     if isinstance(event, events.SessionEnded):
         _ended(ctx, event)
+    elif isinstance(event, events.SessionStarted) and event.compacted:
+        if not event.transport.counts_exactly and (agent := agents.find(ctx)):
+            forecast.note_compaction(AgentContext(ctx, agent), 0)
     elif isinstance(event, events.SessionStarted):
         session.ended, session.bill_offset = None, None
         if event.continued:
@@ -32,9 +38,10 @@ def _ended(ctx: EventContext, event: events.SessionEnded) -> None:
     lead = ctx.ledger.agent(session.id, events.MAIN)
     if lead and lead.ended and event.client_lives and not session.transport.counts_exactly:
         ctx.wait_for_rows(lead.ended)  # only at exit is all written first
+    before = AgentContext(ctx, lead).turn.verdict if lead else None
     settlement.settle(ctx, for_good=True, sparing_background=event.client_lives)
     session.ended = ctx.clock.wall()
-    if lead and not session.transport.writes_answers and not ctx.env.attended:
+    if lead and not ctx.env.attended:
         message = AgentContext(ctx, lead).turn.verdict
-        if lead.stopped_by or message != ctx.cache.shown_verdict:  # so the run's result does not hold it
-            ctx.answer.text = message
+        shown = before if session.transport.writes_answers else None if lead.stopped_by else ctx.cache.shown_verdict
+        ctx.answer.text = message if message != shown else None  # as the run's result does not hold it

@@ -6,7 +6,7 @@ from agent_pacer.client.transcripts import latest
 from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, meters
+from agent_pacer.engine.limits import admission, gauges, meters
 from agent_pacer.engine.usage import transcripts
 from agent_pacer.ledger.rows import Call
 from agent_pacer.record import Json
@@ -23,7 +23,7 @@ def handle(outer: EventContext) -> None:
     elif isinstance(event, events.Spawning):
         call = ctx.ledger.call(event.call)  # a workflow's agents belong to the turn that launched it
         ctx = AgentContext(ctx.outer, ctx.agent, call.turn) if call else ctx
-        ctx.turn.agents += _admit_agent(ctx)
+        ctx.turn.agents += _admit_agent(ctx, event.type)
 
 
 def _starting(ctx: AgentContext, event: events.ToolStarting) -> None:
@@ -85,10 +85,10 @@ def _finished(ctx: AgentContext, event: events.ToolFinished) -> None:
         agents.deliver_named(ctx, [event.ended])
 
 
-def _admit_agent(ctx: AgentContext) -> bool:
+def _admit_agent(ctx: AgentContext, type_: str | None = None) -> bool:
     """Refuses the call, unless there is room for one more agent."""
     limits = [limit for limit in ctx.rules.limits if limit.key == ctx.turn.winding_down]
-    limits += [one.limit for one in meters.read(ctx, newcomer=True) if decide.must_report(one.gauge, decide.Peers())]
+    limits += [one.limit for one in gauges.for_newcomer(ctx, type_) if decide.must_report(one.gauge)]
     limits += [one.limit for one in meters.deadlines(ctx) if one.limit.scope == "turn" and one.left_to_work <= 0]
     limit = meters.exceeded_count(ctx, 1) or next(iter(limits), None)
     if limit:
@@ -103,7 +103,9 @@ def _admit_agent(ctx: AgentContext) -> bool:
 
 def _delegating(ctx: AgentContext, event: events.ToolStarting) -> None:
     """The bridge admits the agent when it is about to start. Hook scripts must do so at the call."""
-    if ctx.ledger.call(event.call) or not (ctx.transport.holds or _admit_agent(ctx)):
+    if ctx.ledger.call(event.call) or not (
+        ctx.transport.holds or _admit_agent(ctx, str(event.input.get("subagent_type") or "general-purpose"))
+    ):
         return
     effort = event.input.get("effort")
     call = Call(id=event.call, turn=ctx.turn.serial, requested=effort if isinstance(effort, str) else None)

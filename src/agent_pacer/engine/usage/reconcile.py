@@ -11,6 +11,8 @@ from agent_pacer.ledger.rows import Session
 from agent_pacer.prices.usage import COUNTS, Usage
 from agent_pacer.record import Json, changed
 
+_ROUNDING_USD = 1e-6
+
 
 def inherited_at_start(ledger: Ledger, session: Session, *, continued: bool) -> Json | None:
     """What the client's totals hold that is not this session's in the ledger. None while that is unknown."""
@@ -37,8 +39,26 @@ def with_bill(lead: AgentContext) -> None:
     if any(counts.values()):
         rest = changed(Usage(model=lead.agent.model or "unknown"), **counts)
         request = usage.entry(lead, f"remainder:{session.id}:{lead.now}", rest, at=lead.agent.seen)
-        request.usd = max(0.0, missing["usd"]) if request.priced else request.usd
+        request.usd = max(0.0, missing["usd"]) if request.priced else min(request.usd, max(0.0, missing["usd"]))
         spend.add(ledger, request, session.project)
+    _reprice(lead, own["usd"])
+
+
+def _reprice(lead: AgentContext, billed: float) -> None:
+    """Spreads what is left of the difference over the requests, or over those with no known price if there are any."""
+    ledger, session = lead.ledger, lead.session
+    difference = billed - spend.session_sums(ledger, session.id)["usd"]
+    if billed <= 0 or abs(difference) < _ROUNDING_USD:
+        return
+    requests = spend.of_session(ledger, session.id)
+    doubtful = [one for one in requests if not one.priced] or requests
+    if not (counted := sum(one.usd for one in doubtful)) or (scale := 1 + difference / counted) <= 0:
+        return
+    for request in doubtful:
+        spend.amend(ledger, request, session.project, usd=request.usd * scale)
+    for model in {one.model for one in doubtful if not one.priced}:  # so that the next session's limits are right
+        name = f"rates {model}"
+        ledger.keep_fact(name, ledger.fact(name) | {"factor": usage.factor(lead, model) * scale})
 
 
 def _rescale_estimates(lead: AgentContext, missing: float) -> bool:
@@ -48,7 +68,7 @@ def _rescale_estimates(lead: AgentContext, missing: float) -> bool:
     for request in estimates:
         share = round(left * request.output_tokens / guessed) if guessed else 0
         left, guessed = left - share, guessed - request.output_tokens
-        rate = usage.per_output_token(lead, request.model)
+        rate = 0 if lead.session.transport.counts_exactly else usage.prices(lead, request.model).output
         usd = max(0.0, request.usd + (share - request.output_tokens) * rate)
         spend.amend(lead.ledger, request, lead.session.project, output_tokens=share, usd=usd)
     return bool(estimates)

@@ -1,6 +1,6 @@
 """Pricing a response and writing it down."""
 
-from agent_pacer.budget import estimate
+from agent_pacer.budget.estimate import Conversation
 from agent_pacer.engine.context import AgentContext
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Request
@@ -12,24 +12,36 @@ _REMEMBERED_CHARACTERS = 4_000
 _REMEMBERED_AGENTS = 200
 
 
-def rates_of(ctx: AgentContext, usage: Usage) -> Json:
-    name, today = f"rates {usage.model}{' fast' if usage.fast else ''}", spend.utc_day(ctx.now)
-    known = ctx.ledger.fact(name)
-    if known.get("day") != today:
-        from agent_pacer.prices import catalog
+def rates_of(ctx: AgentContext, model: str, *, fast: bool = False) -> Json:
+    name, today = f"rates {model}{' fast' if fast else ''}", spend.utc_day(ctx.now)
+    if name not in ctx.outer.rates:
+        known, around = ctx.ledger.fact(name), ctx.turn.surroundings
+        real = (around.get("pins") or {}).get(model.lower(), model)
+        if (known.get("day"), known.get("of")) != (today, real):
+            from agent_pacer.prices import catalog
 
-        known = catalog.look_up(usage.model, fast=usage.fast, at=ctx.now) | {"day": today}
-        ctx.ledger.keep_fact(name, known)
-    return known
+            known |= catalog.look_up(real, fast=fast, at=ctx.now) | {"day": today, "of": real}
+            ctx.ledger.keep_fact(name, known)
+        pricing = around.get("pricing")
+        ctx.outer.rates[name] = rates.for_organisation(known, model, pricing) if pricing else known
+    return ctx.outer.rates[name]
 
 
-def per_output_token(ctx: AgentContext, model: str | None) -> float:
-    token = Usage(model=model or "unknown", output_tokens=1)
-    return rates.cost(token, rates_of(ctx, token))
+def factor(ctx: AgentContext, model: str) -> float:
+    """How many times its list price the client charges for the model, as far as is known."""
+    known = rates_of(ctx, model)
+    return float((ctx.outer.session.factors or {}).get(model) or (not known["priced"] and known.get("factor")) or 1)
+
+
+def prices(ctx: AgentContext, model: str | None, conversation: Conversation | None = None) -> rates.Prices:
+    size, hour = (conversation.size, conversation.hour_cache) if conversation else (0, False)
+    return rates.prices(
+        rates_of(ctx, model or "unknown"), size, hour_cache=hour, factor=factor(ctx, model or "unknown")
+    )
 
 
 def entry(ctx: AgentContext, key: str, usage: Usage, *, at: float | None = None, estimated: bool = False) -> Request:
-    listed, at = rates_of(ctx, usage), at or ctx.now
+    listed, at = rates_of(ctx, usage.model, fast=usage.fast), at or ctx.now
     return Request(
         **{name: getattr(usage, name) for name in COUNTS},
         key=key,
@@ -42,18 +54,10 @@ def entry(ctx: AgentContext, key: str, usage: Usage, *, at: float | None = None,
         type=ctx.agent.type,
         model=usage.model,
         effort=ctx.agent.effort,
-        usd=rates.cost(usage, listed),
+        usd=rates.cost(usage, listed) * factor(ctx, usage.model),
         estimated=estimated,
         priced=listed["priced"],
     )
-
-
-def learn_from(ctx: AgentContext, request: Request) -> None:
-    """Corrects the estimate of the responses to come."""
-    for holder in (ctx.agent,) if ctx.is_lead else (ctx.agent, ctx.turn):
-        holder.peak_tokens = estimate.next_peak(holder.peak_tokens, request.output_tokens)
-        holder.peak_usd = estimate.next_peak(holder.peak_usd, request.usd)
-    ctx.turn.samples += not ctx.is_lead
 
 
 def write_off_reservations(ctx: AgentContext) -> None:

@@ -8,7 +8,7 @@ from agent_pacer.client import layout, responses, transcripts
 from agent_pacer.client.responses import Response
 from agent_pacer.engine.context import FLUSH_SECONDS, AgentContext, Context
 from agent_pacer.engine.effort import record as effort
-from agent_pacer.engine.usage import record
+from agent_pacer.engine.usage import forecast, record
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Request
@@ -51,6 +51,21 @@ def catch_up(ctx: AgentContext, batch: events.BatchFinished | None = None) -> No
             _read_on(ctx)
     if batch and batch.calls and agent.last_call not in batch.calls:
         _count_provisionally(ctx, batch)
+    if batch and batch.side_requests and not spend.find(ctx.ledger, key := f"side:{batch.calls[0]}"):
+        count = batch.side_requests  # no transcript holds them, and the bill comes only when the session ends
+        guess = Usage(model=agent.model or "unknown", output_tokens=count * estimate.SIDE_REQUEST, web_searches=count)
+        spend.add(ctx.ledger, record.entry(ctx, key, guess, estimated=True), ctx.session.project)
+
+
+def recall_conversation(ctx: AgentContext) -> None:
+    """A session that is resumed has its size and the state of its cache in its transcript."""
+    agent = ctx.agent
+    if agent.transcript and agent.cached_at < ctx.session.since and (recent := transcripts.latest(agent.transcript)):
+        from agent_pacer.client import lookups
+
+        forecast.remember_prompt(agent, recent[-1].usage, recent[-1].at)
+        if lookups.is_compacted(agent.transcript, recent[-1].offset):
+            forecast.note_compaction(ctx, 0)
 
 
 def _read_on(ctx: AgentContext) -> None:
@@ -88,8 +103,8 @@ def _count(ctx: AgentContext, response: Response) -> None:
         turn = ledger.turn_at(agent.session, response.at)
         request.turn = turn.serial if turn else None
     spend.add(ledger, request, project)
-    if request.turn == ctx.turn.serial:
-        record.learn_from(ctx, request)
+    if response.at >= agent.cached_at and (not earlier or response.at == agent.cached_at):
+        forecast.learn(ctx, response.usage, sent_at=response.at)
     for index, usage in enumerate(response.advice):
         if not spend.find(ledger, advice_key := f"advice {index} {key}"):
             advice = record.entry(ctx, advice_key, usage, at=response.at)
@@ -116,9 +131,10 @@ def _count_provisionally(ctx: AgentContext, batch: events.BatchFinished) -> None
     if agent.source is None and batch.model:  # a hook's own level can be wrong, so a row's replaces it
         effort.observe(ctx, batch.model, batch.effort)
     from_content = estimate.output_tokens(written=batch.written, tool_calls=len(batch.calls))
-    usage = Usage(model=agent.model or "unknown", output_tokens=max(from_content, round(agent.peak_tokens)))
+    usage = Usage(model=agent.model or "unknown", output_tokens=max(from_content, round(agent.usual)))
     request = record.entry(ctx, key, usage, estimated=True)
-    request.usd = max(request.usd, agent.peak_usd)
+    conversation = forecast.conversation(ctx, agent, usage.model)
+    request.usd += conversation.price(record.prices(ctx, usage.model, conversation), after=0) * bool(agent.context)
     spend.add(ctx.ledger, request, ctx.session.project)
 
 
