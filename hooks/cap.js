@@ -9,17 +9,27 @@
 //   bare    must get none
 
 const POLL_MS = 20
+const QUICK_POLLS = 25
 const ALONE_MS = 500
 
 const requests = new Set() // in the order that they came
 let own, published, writing = Promise.resolve()
+export const caps = { refused: false }
+
+// An organisation's client keeps a person's own modules from setting the variable.
+async function setBody($, text) {
+  const result = await $.env.set('CLAUDE_CODE_EXTRA_BODY', text).catch((error) => ({ deny: String(error) }))
+  return !(caps.refused = Boolean(result?.deny))
+}
+
+export async function probe($) {
+  await setBody($, await $.env.get('CLAUDE_CODE_EXTRA_BODY'))
+}
 
 // PACER_UNCAPPED keeps the person's own value while there is a cap: for their commands, and for a later copy of this module.
 export async function restore($) {
   const kept = await $.env.get('PACER_UNCAPPED')
-  if (kept === undefined) return
-  await $.env.set('CLAUDE_CODE_EXTRA_BODY', kept.slice(1) || undefined)
-  await $.env.set('PACER_UNCAPPED', undefined)
+  if (kept !== undefined && (await setBody($, kept.slice(1) || undefined))) await $.env.set('PACER_UNCAPPED', undefined)
 }
 
 function wanted() {
@@ -41,11 +51,11 @@ function parsed(text) {
 
 async function write($) {
   const cap = wanted()
-  if (cap === published) return
+  if (cap === published || caps.refused) return
   if (cap === undefined) return restore($).then(() => (published = undefined))
   if (published === undefined) await $.env.set('PACER_UNCAPPED', `=${(own = (await $.env.get('CLAUDE_CODE_EXTRA_BODY')) ?? '')}`)
   const body = parsed(own)
-  await $.env.set('CLAUDE_CODE_EXTRA_BODY', JSON.stringify({ ...body, max_tokens: Math.min(cap, body.max_tokens ?? cap) }))
+  await setBody($, JSON.stringify({ ...body, max_tokens: Math.min(cap, body.max_tokens ?? cap) }))
   published = cap
 }
 
@@ -63,6 +73,11 @@ function mustWait(request) {
   return earlier.some((one) => one.unsent && clash(one, request))
 }
 
+// A timer uses up the hook's own time, after which the request would fail. Waiting for a program does not.
+function pause($, polls) {
+  return polls < QUICK_POLLS ? $.clock.sleep(POLL_MS) : $.process.run(['sh', '-c', 'sleep 0.2'])
+}
+
 // Resolves once the request may be started. Call `sent` at its first chunk, and `release` when it needs no more.
 export async function take($, terms) {
   const request = { ...terms, unsent: true, waits: true }
@@ -71,7 +86,7 @@ export async function take($, terms) {
   const release = async () => requests.delete(request) && update()
   requests.add(request)
   try {
-    while (mustWait(request)) await $.clock.sleep(POLL_MS)
+    for (let polls = 0; !caps.refused && mustWait(request); polls++) await pause($, polls)
     request.waits = false
     await update()
   } catch (error) {

@@ -1,5 +1,5 @@
 // Taking this client over from the hook scripts, and asking pacer once that is done.
-import { restore } from './cap.js'
+import { probe, restore } from './cap.js'
 import { exchange } from './pipe.js'
 
 export const FAILED = "pacer's process has failed, and cannot be restarted. Run `pacer doctor`, or restart Claude Code."
@@ -40,6 +40,7 @@ async function start($) {
   if ((await $.env.set('PACER_BRIDGE', `${pid}:${root}`))?.deny) return false
   await $.env.set('PACER_HEARS_ALL', undefined) // which an earlier copy of this module may have set
   await restore($)
+  await probe($)
   if (!(await ask($, 'hello', {})).failed) return true
   await $.env.set('PACER_BRIDGE', undefined)
   return false

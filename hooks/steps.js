@@ -1,5 +1,5 @@
 // Model requests: each is admitted before it is sent, and its usage is passed on after.
-import { take } from './cap.js'
+import { caps, take } from './cap.js'
 import { ask } from './link.js'
 
 const ADMISSION_MS = 1000
@@ -22,7 +22,7 @@ async function admit($, e) {
   const { key = crypto.randomUUID(), model, effort, terms, until } = upcoming.get(e.agentId) ?? {}
   upcoming.set(e.agentId, { key: crypto.randomUUID(), model: e.model, effort: e.effort })
   const stands = terms && model === e.model && effort === e.effort && Date.now() < until
-  return { ...(stands ? terms : await ask($, 'step', e, { key })), key }
+  return { ...(stands ? terms : await ask($, 'step', { ...e, uncapped: caps.refused }, { key })), key }
 }
 
 export async function* step($, e, next) {

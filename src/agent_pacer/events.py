@@ -128,6 +128,7 @@ class Requesting(Event):
     key: str
     model: str
     effort: str | None
+    uncapped: bool = False  # the client does not let the bridge cap a response
 
     @property
     def precedes_a_request(self) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from agent_pacer.rehearsal.script import SIDE_REQUEST, Reply, delegate, search
 from agent_pacer.rehearsal.traffic import Job
 from tests.models import ASKED, KINDS, bash, cast, crowd, launching, steps, stubborn
+from tests.namespaces import deploy
 
 VARIABLE = "CLAUDE_CODE_EXTRA_BODY"
 WIDE = {"CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS": "16", "CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY": "16"}
@@ -92,6 +93,33 @@ def test_a_compaction_gets_no_cap(bridge):
     summaries = [one for one in stage.api.requests if "detailed summary of the conversation" in one.news]
     assert summaries and all(request.max_tokens >= 20_000 for request in summaries)
     assert summaries[0].max_tokens not in {request.max_tokens for request in stage.api.of("w1")} - {128_000}
+
+
+def test_a_request_can_wait_for_longer_than_the_client_gives_a_hook(bridge):
+    old = lambda _: Reply(delay=13)  # noqa: E731
+    calls = [delegate("old", subagent_type="old"), *crowd(1)]
+    stage = bridge(cast(steps(calls), stubborn(300, most=4, delay=0.3), old=old))
+    stage.define("old", model="claude-sonnet-4-5")
+    assert "failed" not in stage.claude("+60k go").shown
+    assert len(stage.api.of("w0")) == 5
+
+
+def test_agents_start_while_the_first_response_of_a_session_still_streams(bridge):
+    def lead(request):
+        return Reply(crowd(2), stall=1) if request.step == 0 else Reply()
+
+    stage = bridge(cast(lead, stubborn(100, most=2)))
+    stage.claude("+$0.2 go")
+    assert [len(stage.api.of(role)) for role in ("w0", "w1")] == [3, 3]
+
+
+def test_where_an_organisation_refuses_the_cap_room_is_reserved_and_the_doctor_says_so(bridge):
+    stage = bridge(cast(steps(crowd(4)), stubborn()))
+    deploy(stage, stage.write(stage.root / "managed/managed-settings.json", '{"cleanupPeriodDays": 9}').parent)
+    stage.claude("+30k go")
+    assert {request.max_tokens for request in stage.api.requests} == {128_000}
+    assert 25_000 <= stage.api.output_tokens <= 30_000
+    assert "refused or ignored the cap" in stage.try_pacer("doctor").stdout
 
 
 @pytest.mark.parametrize("change", ["a day later", "another model"])

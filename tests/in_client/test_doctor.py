@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import pytest
 
@@ -72,9 +73,11 @@ def test_the_proof_is_skipped_where_managed_settings_could_redirect_it(scripts, 
     assert "allowManagedModsOnly" in output
 
 
-def test_the_demo_shows_the_agent_stopped_and_touches_nothing(bare):
+def test_the_demo_shows_a_job_held_to_its_budget_and_touches_nothing(bare):
     stage = bare()
     before = sorted(stage.root.rglob("*"))
     output = stage.pacer("demo")
-    assert all(part in output for part in ("scripted", "100,800", "18,700", "stopped by turn.tokens"))
+    alone, paced = (float(cost) for cost in re.findall(r"pacer: +\$([\d.]+)", output))
+    assert 0.4 <= paced <= 0.5 < alone
+    assert all(part in output for part in ("scripted", "turn.usd"))
     assert sorted(stage.root.rglob("*")) == before

@@ -4,6 +4,7 @@ import shutil
 import signal
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -129,7 +130,8 @@ def test_a_killed_client_frees_its_reservations_and_resumes_with_its_count(play)
     agent = lambda request: Reply(output=0, delay=60) if request.step == 2 else stubborn(delay=0.3)(request)  # noqa: E731
     stage = play(cast(steps(crowd(2)), agent), '[session]\ntokens = "14k"')
     with stage.launch() as client:
-        eventually(lambda: len(stage.api.requests) == 7)
+        eventually(lambda: sum(request.step == 2 for request in stage.api.requests) == 2 - stage.bridged)
+        time.sleep(1)  # for the transcripts to be written, without which hook scripts can only estimate
         client.kill()
     stage.api.script = stubborn()
     stage.claude("go on", "--resume", stage.sessions()[0]["id"])

@@ -145,10 +145,10 @@ def test_a_looping_workflow_is_made_to_throw(play, policy, fewest, most):
 def test_a_saved_workflow_sees_the_budget_and_stays_as_it_is(play, by):
     text = workflow("await agent('ROLE:w'); return `total ${budget.total} left ${budget.remaining()}`")[1]["script"]
     call = ("Workflow", {by: "w" if by == "name" else ".claude/workflows/w.js"})
-    stage = play(cast(steps(call), lambda _: Reply(output=5_000, delay=0.5)))
+    stage = play(cast(steps(call), lambda _: Reply(output=3_000, delay=0.5)))
     saved = stage.write(".claude/workflows/w.js", text)
     stage.claude("+50k +10min go", timeout=30)
-    assert 44_700 <= int(stage.heard().partition("total 50000 left ")[2][:5]) <= 44_900
+    assert 46_700 <= int(stage.heard().partition("total 50000 left ")[2][:5]) <= 46_900
     assert saved.read_text() == text
 
 

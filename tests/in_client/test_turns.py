@@ -94,20 +94,21 @@ def test_editing_the_policy_in_mid_turn_gains_nothing(play):
 
 
 def test_a_spent_session_refuses_prompts_until_it_is_cleared(play):
-    stage = play(lambda _: Reply(output=5_000), '[session]\ntokens = "4k"')
+    stage = play(stubborn(), '[session]\ntokens = "4k"')
     _, refused, _, fresh = stage.converse("go", "more", "/clear", "go")
     assert all(part in refused["result"] for part in ("session.tokens", "pacer.toml", "/clear"))
-    assert fresh["result"].startswith("done")
-    assert len(stage.api.requests) == 2
+    assert "Nothing is left" not in fresh["result"]
+    assert len(stage.api.requests) == 8
 
 
 def test_a_spent_day_says_when_it_resets_and_counts_by_layer(play):
-    stage = play(lambda _: Reply(output=5_000), '[day]\ntokens = "4k"')
+    stage = play(stubborn(), '[day]\ntokens = "4k"')
     elsewhere = stage.write(stage.root / "other" / ".claude/pacer.toml", '[day]\ntokens = "4k"').parents[1]
     stage.claude()
     assert "midnight" in stage.claude().result
-    assert stage.claude(cwd=elsewhere).result.startswith("done")
-    stage.user_policy('[week]\ntokens = "9k"')
+    stage.claude(cwd=elsewhere)
+    assert stage.api.output_tokens == 8_000
+    stage.user_policy('[week]\ntokens = "8k"')
     (elsewhere / ".claude/pacer.toml").unlink()
     assert "Monday" in stage.claude(cwd=elsewhere).result
 
@@ -163,7 +164,8 @@ def test_resuming_an_agent_does_not_get_it_past_its_own_limit(play):
 
     stage = play(cast(steps(crowd(1), resume, resume), lambda _: Reply(output=2_000)), '[agent."*"]\ntokens = "3k"')
     stage.claude()
-    assert (len(stage.api.of("w0")), stage.agent("w0")["stopped_by"]) == (1, "agent.tokens")
+    assert sum(request.reply.output for request in stage.api.of("w0")) <= (3_000 if stage.bridged else 4_000)
+    assert stage.agent("w0")["stopped_by"] == "agent.tokens"
 
 
 def test_without_transcripts_the_bridge_holds_and_the_scripts_refuse(play):

@@ -99,4 +99,4 @@ def _own(question: Json, e: Json) -> events.Event | None:
 
 def _requesting(step: Json, key: str, base: Json) -> events.Requesting:
     level = text(step, "effort") or None  # a number is not sent
-    return events.Requesting(**base, key=key, model=step["model"], effort=level)
+    return events.Requesting(**base, key=key, model=step["model"], effort=level, uncapped=bool(step.get("uncapped")))

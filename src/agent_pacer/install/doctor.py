@@ -141,8 +141,8 @@ def _caps(project: Path) -> Iterator[Finding]:
     ledger = Ledger(str(places.data_folder()))
     with contextlib.suppress(sqlite3.Error, PacerError):  # which the ledger's own finding tells of
         if os.path.exists(ledger.path) and (at := ledger.fact(CAP_IGNORED).get("at")):
-            text = f"On {spend.local_day(at)} Claude Code ignored the cap on a response, {unbounded}."
-            yield Finding(NOTE, text, "Ask your administrator whether experimental betas are disabled.")
+            text = f"On {spend.local_day(at)} Claude Code refused or ignored the cap on a response, {unbounded}."
+            yield Finding(NOTE, text, "Ask your administrator for a managed install, with experimental betas left on.")
 
 
 def _policy(project: Path) -> Iterator[Finding]:

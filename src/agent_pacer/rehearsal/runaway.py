@@ -1,4 +1,4 @@
-"""The scene that the demo and the doctor play: one agent does its job, and one never stops."""
+"""The scene that the doctor plays: one agent does its job, and one never stops."""
 
 from agent_pacer.rehearsal.script import Reply, Request, delegate, search
 

@@ -108,8 +108,10 @@ class _Reader:
             soon, late = self._closings(limit.unit, scale) if shared else (0.0, 0.0)
             self._known[key] = (own, self._peers(kind, limit.unit, scale) if shared else Peers(), soon, late)
         own, peers, closing, late_closing = self._known[key]
-        if forecast.is_guessed(ctx, self._agent) and own.prompt > (half := max(0, limit.amount - spent) / 2):
-            own = Need(prompt=half, per_token=own.per_token, usual=own.usual, report=0)  # a guess refuses nothing
+        # Agents start while the lead's first response still streams, before any prompt's size is known.
+        if limit.unit == units.USD.name and forecast.is_guessed(ctx, self._agent):  # and a guess refuses nothing
+            prompt = min(own.prompt, max(0, limit.amount - spent) / 2)
+            own, closing, late_closing = Need(prompt=prompt, per_token=own.per_token, usual=own.usual, report=0), 0, 0
         return Gauge(limit=limit.amount, spent=spent, own=own, peers=peers, closing=closing, late_closing=late_closing)
 
     def _need(self, agent: Agent, unit: str, scale: float) -> Need:

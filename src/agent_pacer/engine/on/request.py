@@ -34,6 +34,8 @@ def handle(outer: EventContext) -> None:
 def _requesting(ctx: AgentContext, event: events.Requesting) -> None:
     if not event.repeated:
         agents.mark_active(ctx)
+    if event.uncapped and ctx.session.cap_holds:
+        _note_uncapped(ctx)
     correct.steer(ctx, event.model, event.effort)
     if reservation := ctx.ledger.reservation(event.key):  # admitted too early, or just before this process restarted
         if ctx.agent.phase == "overdue":  # the gate would take it for a request after the agent's last
@@ -89,5 +91,9 @@ def _learn(ctx: AgentContext, event: events.Responded, used: Usage, reservation:
     agent.cached_model = agent.model  # a gateway may answer under another name
     agent.cuts, agent.delegating = agent.cuts + 1 if event.was_cut else 0, event.tools.count("Agent")
     if model.adaptive and 0 < reservation.tokens < min(used.output_tokens, admission.max_output(ctx)):
-        ctx.session.cap_holds = False
-        ctx.ledger.keep_fact(CAP_IGNORED, {"at": ctx.now})
+        _note_uncapped(ctx)
+
+
+def _note_uncapped(ctx: AgentContext) -> None:
+    ctx.session.cap_holds = False
+    ctx.ledger.keep_fact(CAP_IGNORED, {"at": ctx.now})
