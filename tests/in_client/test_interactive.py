@@ -16,7 +16,9 @@ def test_a_stop_is_shown_and_a_spent_session_can_be_cleared_and_left(play):
     def lead(request):
         if "afresh" in request.news:
             return Reply(text="a fresh start")
-        return Reply(output=7_000) if "spend" in request.news else steps(crowd(1))(request)
+        if any("spend the rest" in one.news for one in (*stage.api.of("main"), request)):
+            return Reply([search()], output=min(1_000, 10_000 - stage.api.output_tokens))
+        return steps(crowd(1))(request)
 
     stage = play(cast(lead, stubborn()), '[session]\ntokens = "10k"')
     with interactive(stage) as terminal:
@@ -25,7 +27,10 @@ def test_a_stop_is_shown_and_a_spent_session_can_be_cleared_and_left(play):
         assert 4_000 <= stage.api.output_tokens <= 6_000
         time.sleep(1)
         terminal.say("spend the rest")
-        eventually(lambda: stage.api.output_tokens > 10_000)
+        terminal.expect("Stopped by the session's limit")
+        time.sleep(1)
+        terminal.say("and what is left")
+        eventually(lambda: stage.api.output_tokens == 10_000)
         time.sleep(1)
         terminal.say("and more")
         terminal.expect("Nothing is left")
