@@ -1,10 +1,11 @@
 """What agents and people are told about a limit. Text for a model is short and factual."""
 
-from agent_pacer.policy.rules import Limit
+from agent_pacer.policy.rules import STOP, Limit
 from agent_pacer.policy.units import UNITS
 from agent_pacer.record import Record
 
 TAG = "[pacer]"
+_THE_USER = "the user's request to stop"
 
 _OWNERS = {"turn": "the turn's", "session": "the session's", "day": "the daily", "week": "the weekly"}
 _OWNERS |= {"agent": "the per-agent", "shared.day": "the shared daily", "shared.week": "the shared weekly"}
@@ -26,6 +27,9 @@ class Cause(Record):
 
 
 def cause(limit: Limit, *, wound_down: bool = False) -> Cause:
+    if limit.unit == STOP:
+        message = "Stopped with `pacer stop`. The work is incomplete. To go on, say so in a new prompt."
+        return Cause(key=limit.key, reason=_THE_USER, stop_message=message)
     what, work = ("Wound down early because of", "may be") if wound_down else ("Stopped by", "is")
     message = f"{what} {name(limit)}, {_origin(limit)}. The work {work} incomplete. {_way_on(limit)}"
     return Cause(key=limit.key, reason=name(limit), stop_message=message)
@@ -45,6 +49,8 @@ def passed(limit: Limit) -> str:
 
 
 def name(limit: Limit) -> str:
+    if limit.unit == STOP:
+        return _THE_USER
     return f"{_OWNERS[limit.scope]} {UNITS[limit.unit].noun} of {limit.shown} ({limit.key})"
 
 
@@ -53,8 +59,9 @@ def nearly_spent(limit: Limit) -> str:
 
 
 def report_now(limit: Limit) -> str:
+    why = "The user has asked for this work to stop" if limit.unit == STOP else f"Little is left of {name(limit)}"
     return (
-        f"{TAG} Little is left of {name(limit)}. Give your final report in this response: what you found, "
+        f"{TAG} {why}. Give your final report in this response: what you found, "
         "and what is unfinished. Further work will be stopped."
     )
 
@@ -65,7 +72,7 @@ def stopped(reason: str, said: str) -> str:
 
 
 def agent_stopped(who: str, reason: str) -> str:
-    return f"{TAG} {who} was stopped by {reason}, not by the user. Its work is incomplete."
+    return f"{TAG} {who} was stopped by {reason}{', not by the user' * (reason != _THE_USER)}. Its work is incomplete."
 
 
 def agent_wound_down(who: str, reason: str) -> str:
@@ -80,7 +87,17 @@ def deferred(limit: Limit) -> str:
     return f"{TAG} Waiting for the remaining agents, as little is left of {name(limit)}."
 
 
+def winding_down(reason: str) -> str:
+    return (
+        "Stopping: reports have been asked for."
+        if reason == _THE_USER
+        else f"Winding down: little is left of {reason}."
+    )
+
+
 def interrupted(limit: Limit) -> str:
+    if limit.unit == STOP:
+        return f"{TAG} The user stopped this work. It is incomplete."
     return f"{TAG} The deadline ended the last step, not the user: {name(limit)}. The work is incomplete."
 
 
@@ -93,7 +110,7 @@ def spent(limit: Limit) -> str:
 
 
 def _origin(limit: Limit) -> str:
-    return "set by the prompt" if limit.layer == "prompt" else f"set by the {limit.layer} layer ({limit.source})"
+    return f"set by {limit.source}" if limit.layer == "prompt" else f"set by the {limit.layer} layer ({limit.source})"
 
 
 def _way_on(limit: Limit, needed: float = 0) -> str:

@@ -9,7 +9,20 @@ import click
 
 from agent_pacer import __version__
 
-COMMANDS = ("install", "uninstall", "demo", "doctor", "report", "watch", "statusline", "policy", "effort", "worktree")
+COMMANDS = (
+    "install",
+    "uninstall",
+    "demo",
+    "doctor",
+    "report",
+    "watch",
+    "statusline",
+    "limit",
+    "stop",
+    "policy",
+    "effort",
+    "worktree",
+)
 
 
 class Commands(click.Group):

@@ -7,7 +7,7 @@ from agent_pacer import events
 from agent_pacer.budget.clock import Clock
 from agent_pacer.client import environment, layout
 from agent_pacer.client.environment import Environment
-from agent_pacer.engine.context import Context
+from agent_pacer.engine.context import Context, EventContext
 from agent_pacer.engine.lifecycle import sessions
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Answer, Event
@@ -18,7 +18,11 @@ from agent_pacer.ledger.session_cache import SessionCache
 from agent_pacer.record import TYPE_CHECKING, changed
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import ModuleType
+    from typing import TypeVar
+
+    Result = TypeVar("Result")
 
 _IMPATIENT_SECONDS = 0.05
 _SHOWING_NOTES = (events.BatchFinished, events.Prompted, events.AgentEnded, events.Tick)
@@ -92,9 +96,13 @@ class Engine:
         """Brings every session's count up to date, for a report."""
         from agent_pacer.engine.lifecycle import settlement
 
+        self.outside_any_event(ledger, lambda ctx: settlement.settle_abandoned(ctx, live_too=True))
+
+    def outside_any_event(self, ledger: Ledger, work: "Callable[[EventContext], Result]") -> "Result":
+        """One transaction, for a command."""
         cache = SessionCache(session=MAIN, data_folder=os.path.dirname(ledger.path), project=os.curdir)
         ctx = self._context(Event(session=cache.session, transcript="", cwd=cache.project), cache)
-        transaction.run(ledger, lambda attempt: settlement.settle_abandoned(ctx.inside(ledger, attempt), live_too=True))
+        return transaction.run(ledger, lambda attempt: work(ctx.inside(ledger, attempt)))
 
     def close(self, *, hastily: bool = False) -> None:
         """`hastily` is for a process that is about to exit, and leaves tidying the ledger to a later one."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def start_clean(agent: Agent) -> None:
     agent.phase, agent.warned = "new", []
-    agent.stopped_by = agent.stop_reason = agent.wound_down_by = None
+    agent.stopped_by = agent.stop_reason = agent.wound_down_by = agent.stop_asked = None
 
 
 def begin_work(agent: Agent) -> None:
@@ -32,6 +32,16 @@ def allow_another_report(agent: Agent) -> None:
     """It has reported, and something has come that it has not had its say on."""
     if agent.phase == "overdue":
         agent.phase = "asked"
+
+
+def reopen(ctx: AgentContext, key: str) -> None:
+    """The limit has a new amount, so new agents may start, and those still at work need not report for it."""
+    if ctx.turn.winding_down == key:
+        ctx.turn.winding_down = None
+    for agent in (ctx.agent, *ctx.ledger.running_in_turn(ctx.turn.serial)):
+        agent.warned = [one for one in agent.warned if one != key]
+        if agent.wound_down_by == key and not agent.stopped_by:
+            agent.phase = "working"
 
 
 def refuse(answer: Answer, text: str, *, halting: bool = False) -> None:
@@ -113,7 +123,7 @@ def _publish(ctx: AgentContext, kind: "OutcomeKind", cause: Cause) -> None:
     if not (ctx.env.attended or ctx.transport.writes_answers):
         ctx.outer.flag(session_cache.FOOTER, True, _top_session(ctx))
     if kind == "wound down":
-        tell(ctx, "person", f"winding {turn.serial} {cause.key}", f"Winding down: little is left of {cause.reason}.")
+        tell(ctx, "person", f"winding {turn.serial} {cause.key}", notices.winding_down(cause.reason))
         return
     if kind == "passed":
         tell(ctx, "person", f"passed {turn.serial}", cause.stop_message)

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from typing import Literal
 
     from agent_pacer.budget.decide import Phase
+    from agent_pacer.policy.rules import StopKind
 
     Audience = Literal["lead", "person", "worktrees"]  # the last is for the lead, once git has been asked
 
@@ -55,6 +56,7 @@ class Turn(Record):
     agents: int = 0
     usual: float = 0  # output tokens in a subagent's response
     winding_down: str | None = None  # the limit for which no new agent starts
+    stop_asked: "StopKind | None" = None
     wound_down_by: str | None = None
     stopped_by: str | None = None
     passed: str | None = None  # a limit that was overspent
@@ -119,6 +121,7 @@ class Agent(Record):
     near_limit: bool = False
     tool_calls: int = 0
     open_calls: int = 0
+    stop_asked: "StopKind | None" = None
     wound_down_by: str | None = None
     stopped_by: str | None = None
     stop_reason: str | None = None

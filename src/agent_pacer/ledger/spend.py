@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Request, Turn
 from agent_pacer.policy.rules import Limit
+from agent_pacer.policy.units import AGENTS, TIME
 from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json, changed
 
@@ -42,8 +43,12 @@ def scopes(session: str, project: str, turn: Turn | None, owner: int) -> dict[st
     """The names under which a request is summed."""
     names = {"all": "all", "project": f"project {project}", "session": f"session {turn.session if turn else session}"}
     if turn:
-        names |= {"turn": f"turn {turn.serial}", "agent": agent_scope(owner, turn.serial)}
+        names |= {"turn": turn_scope(turn.serial), "agent": agent_scope(owner, turn.serial)}
     return names | {"shared": f"shared {turn.shared}"} if turn and turn.shared else names
+
+
+def turn_scope(turn: int) -> str:
+    return f"turn {turn}"
 
 
 def agent_scope(agent: int, turn: int) -> str:
@@ -62,6 +67,18 @@ def total(ledger: Ledger, scope: str, first: str = "", last: str = "9") -> dict[
     query = "SELECT total(tokens), total(usd) FROM totals WHERE scope = ? AND day BETWEEN ? AND ?"
     tokens, usd = ledger.execute(query, scope, first, last).fetchone()
     return {"tokens": tokens, "usd": usd}
+
+
+def of_turn(ledger: Ledger, turn: Turn, now: float) -> dict[str, float]:
+    """What it has used, in each unit that a turn can be limited in."""
+    return total(ledger, turn_scope(turn.serial)) | {TIME.name: turn.elapsed(now), AGENTS.name: turn.agents}
+
+
+def carry_over(ledger: Ledger, agent: int, old_turn: int, new_turn: int) -> None:
+    """So that an agent which moves to another turn has no more of its own limits."""
+    query = "SELECT day, tokens, usd, estimated, unpriced FROM totals WHERE scope = ?"
+    for row in ledger.execute(query, agent_scope(agent, old_turn)).fetchall():
+        ledger.execute(_ADD_TO_TOTAL, agent_scope(agent, new_turn), *row)
 
 
 def kind_of(limit: Limit) -> str:

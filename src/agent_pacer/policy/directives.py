@@ -27,6 +27,7 @@ _BOTCHED = re.compile(
 _DOUBTFUL = re.compile(
     rf"\+(?:0|[0-9]+d|[€£¥][0-9.,]+|[0-9.,]+[€£¥]|[0-9.,]+ (?:k|{TIME_UNIT})|(?= [^\n]*\n?\Z))(?=\s|$)", re.I
 )
+_SHARE = re.compile(r"\+[0-9.,]+ ?%(?:/\w+)?(?=[,.:;]?(?:\s|$))")
 _CURE = "Write a budget like +500k, +$5 or +20min, and in a shell put single quotes around a $."
 _TRAILING = re.compile(rf"(?:\n {{0,3}}|[.!?][\"')\u201d]?[ \t]+|\u3002 ?)((?:{_WITH_UNIT}(?:,? +|\.?\Z))+)\Z", re.I)
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|approx|ca|cf|est|incl)|\.\.)\Z", re.I)
@@ -40,6 +41,7 @@ class Directives(Record):
 
 def from_prompt(prompt: str) -> Directives:
     leading, rest = _leading(prompt)
+    _refuse_quota(rest)
     if botched := _BOTCHED.match(rest):
         raise PacerError(f"{wording.plain(botched[0], 40)} is not a budget. {_CURE}")
     found = _read(leading + _trailing(prompt.rstrip()))
@@ -52,15 +54,31 @@ def stray(word: str) -> str:
     return f'"{wording.plain(word, 40)}" was taken for text, and sets no limit. {_CURE}'
 
 
+def from_words(text: str) -> Directives:
+    """Where nothing but directives is expected."""
+    words = ["+" + word.lstrip("+") for word in re.split(r"[\s;]+|,(?![0-9])", _normal(text)) if word]
+    if not words:
+        raise PacerError(f"No amount was given. {_CURE}")
+    for word in words:
+        _refuse_quota(word)
+        if not re.fullmatch(f"{_WITH_UNIT}|{_BARE}", word, re.I):
+            raise PacerError(f"{wording.plain(word, 40)} is not a budget. {_CURE}")
+    return _read(words)
+
+
 def from_variable(value: str) -> Directives:
-    words = ["+" + word.lstrip("+") for word in re.split(r"[\s;]+|,(?![0-9])", _normal(value)) if word]
     try:
-        for word in words:
-            if not re.fullmatch(f"{_WITH_UNIT}|{_BARE}", word, re.I):
-                raise PacerError(f"{wording.plain(word, 40)} is not a budget. Write it like '+500k +$5 +20min'.")
-        return _read(words)
+        return from_words(value)
     except PacerError as error:
         raise PacerError(f"{VARIABLE}: {error}") from None
+
+
+def _refuse_quota(text: str) -> None:
+    """Taken for text, it would leave a job with no limit that someone meant to have one."""
+    if share := _SHARE.match(text):
+        raise PacerError(
+            f"{wording.plain(share[0], 40)} is not a budget: pacer cannot limit a share of a quota. {_CURE}"
+        )
 
 
 def ambiguous(word: str) -> PacerError:

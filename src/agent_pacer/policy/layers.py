@@ -72,9 +72,11 @@ def resolve(layers: list[Layer]) -> Rules:
         alike = [one for one in layers if one is shared or _same_budget(one, shared)]
         limits += [tightest(alike, scope, unit) for scope in ("shared.day", "shared.week") for unit in UNITS]
     types = {ANY_AGENT} | {name for layer in layers for name in layer.settings.get("agent", {})}
+    imposed = [layer for layer in layers if layer.name not in OWN]
     pace = tightest(layers, "turn", "pace")
     return Rules(
         limits=[limit for limit in limits if limit],
+        ceilings=[limit for unit in UNITS if (limit := tightest(imposed, "turn", unit))],
         agents={name: _agent_rules(layers, name) for name in sorted(types)},
         pace=pace.amount if pace else None,
         show_clock=str((chosen(layers, "clock", "show") or (None, "always"))[1]),

@@ -1,9 +1,15 @@
 """The policy in force for one turn, as plain values that the ledger keeps."""
 
 from agent_pacer.policy.units import UNITS
-from agent_pacer.record import Json, Record, changed
+from agent_pacer.record import TYPE_CHECKING, Json, Record, changed
+
+if TYPE_CHECKING:
+    from typing import Literal
+
+    StopKind = Literal["report", "now"]
 
 ANY_AGENT = "*"
+STOP = "stop"  # in place of a unit, where the limit is a person's word
 
 
 class Limit(Record):
@@ -43,6 +49,7 @@ class AgentRules(Record):
 
 class Rules(Record):
     limits: list[Limit]
+    ceilings: list[Limit] | None = None  # on the turn's limits, for `pacer limit`
     agents: dict[str, AgentRules]
     pace: float | None = None
     show_clock: str = "always"
@@ -70,7 +77,8 @@ def to_json(rules: Rules) -> Json:
         name: {"limits": list(map(vars, one.limits)), "bounds": list(map(vars, one.bounds))}
         for name, one in rules.agents.items()
     }
-    return vars(rules) | {"limits": list(map(vars, rules.limits)), "agents": agents}
+    ceilings = None if rules.ceilings is None else list(map(vars, rules.ceilings))
+    return vars(rules) | {"limits": list(map(vars, rules.limits)), "ceilings": ceilings, "agents": agents}
 
 
 def from_json(stored: Json) -> Rules:
@@ -81,4 +89,5 @@ def from_json(stored: Json) -> Rules:
         )
         for name, rules in stored["agents"].items()
     }
-    return changed(Rules(**stored), limits=[Limit(**limit) for limit in stored["limits"]], agents=agents)
+    lists = {name: [Limit(**one) for one in stored[name]] for name in ("limits", "ceilings") if stored.get(name)}
+    return changed(Rules(**stored), **lists, agents=agents)

@@ -7,7 +7,7 @@ from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Session, Turn
 from agent_pacer.policy.rules import Limit, from_json
-from agent_pacer.policy.units import AGENTS, TIME, TOKENS, UNITS, USD
+from agent_pacer.policy.units import AGENTS, TOKENS, UNITS, USD
 from agent_pacer.record import Record
 
 NOTHING_YET = "pacer has recorded no turn in this session yet."
@@ -40,7 +40,7 @@ def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
     turn = ledger.by_serial(Turn, lead.turn)
     now = session.ended or turn.now(clock)
     names = spend.scopes(session.id, session.project, turn, lead.serial)
-    used = spend.total(ledger, names["turn"]) | {TIME.name: turn.elapsed(now), AGENTS.name: turn.agents}
+    used = spend.of_turn(ledger, turn, now)
     estimated, unpriced = spend.doubts(ledger, names["turn"])
     marks = {TOKENS.name: "~" * estimated, USD.name: "?" if unpriced else "~" * estimated}
     limits = from_json(turn.rules).limits
@@ -54,6 +54,11 @@ def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
     for limit, amount in zip(longer, spend.against(ledger, longer, names, now), strict=True):
         bars.append(Bar(scope=limit.scope, unit=limit.unit, used=amount, limit=limit, mark=marks[limit.unit]))
     running = [agent for agent in ledger.running_in_client(session.client) if agent.id != MAIN]
+    for serial in sorted({agent.turn for agent in running} - {turn.serial}):  # whose limits still bind its agents
+        earlier = ledger.by_serial(Turn, serial)
+        spent = spend.of_turn(ledger, earlier, earlier.now(clock))
+        own = (limit for limit in from_json(earlier.rules).limits if limit.scope == "turn")
+        bars += [Bar(scope="earlier", unit=limit.unit, used=spent[limit.unit], limit=limit) for limit in own]
     return Standing(turn=turn, bars=bars, running=running, now=now)
 
 

@@ -39,12 +39,18 @@ def test_a_botched_directive_is_refused_and_not_dropped(word, before):
         from_prompt(f"{before}{word} fix the build")
 
 
+@pytest.mark.parametrize("word", ["+20%", "+10%/week", "+50 %/5h", "+$5 +0%"])
+def test_a_share_of_a_quota_is_refused_and_not_run_without_a_limit(word):
+    with pytest.raises(PacerError, match="cannot limit a share of a quota"):
+        from_prompt(f"{word} migrate everything")
+
+
 @pytest.mark.parametrize(
     ("prompt", "stray"),
     [
         *((f"{word} fix it", word) for word in ("+", "+0", "+10 min", "+50 k", "+1d", "+€5", "+5£")),
         ("+50k + +10min fix it", "+"),
-        *((text, None) for text in ("+1 to that", "+2x faster", "+10% growth", "+ one\n+ two", "+$total = 1;", "+500")),
+        *((text, None) for text in ("+1 to that", "+2x faster", "+ one\n+ two", "+$total = 1;", "+500")),
     ],
 )
 def test_what_may_have_been_meant_as_a_directive_is_named(prompt, stray):

@@ -11,6 +11,7 @@ def enter(ctx: EventContext) -> AgentContext:
     if agent.is_teammate and agent.ended is not None and ctx.session.host:
         _follow_lead(ctx, agent, ctx.ledger.by_serial(Agent, ctx.session.host))
     own = AgentContext(ctx, agent)
+    ctx.cache.limited = ctx.cache.limited or bool(own.rules.limits)  # `pacer limit` may have set the first
     return own if own.transport.sees_agents or agent.transcript else agents.locate(own)
 
 

@@ -120,7 +120,9 @@ def reserve(ctx: AgentContext, key: str, output: float | None) -> None:
 
 def _terms(ctx: AgentContext, readings: list[Meter]) -> Terms:
     terms, agent = Terms(decisions={}), ctx.agent
-    if limit := meters.passed_deadline(ctx) or (agent.phase == "overdue" and meters.spent_tool_calls(ctx)):
+    is_overdue = agent.phase == "overdue"
+    ended = meters.stop_request(ctx, now_only=not is_overdue) or meters.passed_deadline(ctx)
+    if limit := ended or (is_overdue and meters.spent_tool_calls(ctx)):
         terms.decisions["stop"] = limit
     request = asking(ctx)
     for meter in readings:

@@ -2,7 +2,7 @@
 
 from agent_pacer.budget import clock
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.policy.rules import Limit
+from agent_pacer.policy.rules import STOP, Limit
 from agent_pacer.record import Record
 
 
@@ -29,6 +29,14 @@ def deadlines(ctx: AgentContext) -> list[Deadline]:
 
 def passed_deadline(ctx: AgentContext) -> Limit | None:
     return next((deadline.limit for deadline in deadlines(ctx) if deadline.left <= 0), None)
+
+
+def stop_request(ctx: AgentContext, *, now_only: bool = False) -> Limit | None:
+    """What `pacer stop` has asked of this agent, as a limit of which nothing is left."""
+    for scope, how in (("turn", ctx.turn.stop_asked), ("agent", ctx.agent.stop_asked or ctx.owner.stop_asked)):
+        if how == "now" or (how and not now_only):
+            return Limit(scope=scope, unit=STOP, amount=0, layer="prompt", source="pacer stop")
+    return None
 
 
 def spent_tool_calls(ctx: AgentContext, *, counting_open: bool = False) -> Limit | None:

@@ -77,6 +77,6 @@ def _warn(ctx: AgentContext, readings: list[Meter], deadlines: list[Deadline]) -
         # A lead whose agents are still out is put off instead, until they have reported.
         tight = [one.limit for one in readings if not one.gauge.peers.awaited and decide.must_report(one.gauge)]
         tight += [deadline.limit for deadline in deadlines if deadline.left_to_work <= 0]
-        if limit := next(iter(tight), None) or meters.spent_tool_calls(ctx):
+        if limit := meters.stop_request(ctx) or next(iter(tight), None) or meters.spent_tool_calls(ctx):
             warnings.append(outcomes.wind_down(ctx, limit))
     return warnings

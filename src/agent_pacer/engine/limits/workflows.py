@@ -34,7 +34,7 @@ def hold_if_late(ctx: AgentContext) -> None:
 
 def _passed_for_good(ctx: AgentContext) -> Limit | None:
     """A guard may have let some agents start before it knew."""
-    if not (limit := gauges.exhausted(gauges.read(ctx)) or meters.passed_deadline(ctx)):
+    if not (limit := meters.stop_request(ctx) or gauges.exhausted(gauges.read(ctx)) or meters.passed_deadline(ctx)):
         return None
     name = f"late starts {ctx.turn.serial}"
     late = ctx.ledger.fact(name).get("count", 0) + 1

@@ -20,7 +20,7 @@ from agent_pacer.ledger.rows import Turn
 from agent_pacer.policy import directives, layers
 from agent_pacer.record import changed
 
-STATUS_COMMAND = "/pacer:status"
+STATUS_COMMAND, LIMIT_COMMAND = "/pacer:status", "/pacer:limit"
 _NO_TRANSCRIPTS = (
     "Hook scripts count from transcripts, and this client writes none, so the limit cannot hold. "
     "Leave out --no-session-persistence and CLAUDE_CODE_SKIP_PROMPT_HISTORY, or use the bridge (`pacer install`)."
@@ -30,7 +30,7 @@ _NO_TRANSCRIPTS = (
 def prepare(ctx: Context, ledger: Ledger) -> None:
     event = ctx.event
     assert isinstance(event, Prompted)
-    if event.author == "machine" or event.text.strip() == STATUS_COMMAND:
+    if event.author == "machine" or event.text.strip() == STATUS_COMMAND or _is_limit_command(event):
         return
     if event.by_script and (command := re.match(r"\s*/([\w:.-]+)", event.text)):
         event.forks = event.transport.sees_agents or definitions.runs_as_fork(command[1], ctx.cache.project)
@@ -64,6 +64,9 @@ def handle(ctx: EventContext) -> None:
 
         outcomes.refuse(ctx.answer, status.detail(ctx.ledger, ctx.session, ctx.clock))
         return
+    if _is_limit_command(event):
+        outcomes.refuse(ctx.answer, f"pacer: {_change_limit(ctx, event)}")
+        return
     ctx.session.active, ctx.session.ended, ctx.session.settled = ctx.clock.wall(), None, False
     if ctx.session.bill_offset is None:
         ctx.session.bill_offset = event.billed
@@ -73,12 +76,34 @@ def handle(ctx: EventContext) -> None:
         _go_on(AgentContext(ctx, agents.find(ctx) or turns.carry_on(ctx)), event)
 
 
+def _is_limit_command(event: Prompted) -> bool:
+    return event.text.split(maxsplit=1)[:1] == [LIMIT_COMMAND]
+
+
+def _is_scheduled(ctx: EventContext, event: Prompted) -> bool:
+    return event.author == "schedule" or turns.schedule_key(event.text) in turns.schedules(ctx)
+
+
+def _change_limit(ctx: EventContext, event: Prompted) -> str:
+    from agent_pacer.engine import steering
+
+    if event.author == "machine" or _is_scheduled(ctx, event) or ctx.session.host or ctx.env.parent_session:
+        return steering.ONLY_A_PERSON
+    leads = (ctx.ledger.agent(one.id, MAIN) for one in (ctx.session, *ctx.siblings(ctx.session)))
+    if not (lead := next(filter(None, leads), None)) or not ctx.ledger.running_in_client(ctx.session.client):
+        return "No job is running. To limit the next one, start its prompt with a directive, such as +50k."
+    try:
+        asked = directives.from_words(event.text.strip().removeprefix(LIMIT_COMMAND))
+        return steering.give(AgentContext(ctx, lead), asked, LIMIT_COMMAND)
+    except PacerError as error:
+        return str(error)
+
+
 def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) -> None:
     settlement.settle_abandoned(outer, since=outer.clock.wall() - 8 * 86_400, most=3)
     asked = opening.asked.amounts
-    inherited = turns.schedules(outer).get(turns.schedule_key(event.text))
-    if inherited is not None or event.author == "schedule":
-        asked = _for_firing(opening, inherited or {})
+    if scheduled := _is_scheduled(outer, event):
+        asked = _for_firing(opening, turns.schedules(outer).get(turns.schedule_key(event.text), {}))
     elif carried := _interjected_over(outer, event):
         asked = carried | asked
     ctx = turns.begin(outer, opening, asked, prompted=True)
@@ -89,7 +114,13 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
         outcomes.refuse(ctx.answer, f"pacer: {notices.spent(spent)}")
         return
     if asked and not outer.session.host:
-        outcomes.tell(ctx, "person", f"echo {ctx.turn.serial}", layers.echo(asked, ctx.rules))
+        told = [layers.echo(asked, ctx.rules)]
+        if opening.asked.amounts and not scheduled:
+            from agent_pacer.engine import steering
+
+            told += steering.gather(ctx, set(opening.asked.amounts))
+            readings = gauges.read(ctx)
+        outcomes.tell(ctx, "person", f"echo {ctx.turn.serial}", " ".join(told))
     if opening.asked.stray:
         outcomes.tell(ctx, "person", f"stray {ctx.turn.serial}", directives.stray(opening.asked.stray))
     _keep_pool(ctx)

@@ -6,6 +6,7 @@ from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.lifecycle import agents
 from agent_pacer.engine.limits import meters, warnings
+from agent_pacer.policy.rules import Limit
 from agent_pacer.report import status
 
 
@@ -41,18 +42,25 @@ def _tick(ctx: EventContext) -> None:
         own = AgentContext(ctx, agent)
         if agent.serial in flying:
             own.turn.note_work(own.now)
-        if deadline := next(iter(meters.deadlines(own)), None):
+        if limit := meters.stop_request(own, now_only=True):
+            _end(own, limit)
+        elif deadline := next(iter(meters.deadlines(own)), None):
             _enforce(own, deadline, in_flight=agent.serial in flying)
+
+
+def _end(ctx: AgentContext, limit: Limit) -> None:
+    """In the middle of whatever it is doing."""
+    outcomes.stop_at(ctx, limit)
+    if ctx.agent.id == events.MAIN:
+        ctx.answer.interruption = notices.interrupted(limit)
+    else:
+        ctx.answer.overdue.append(ctx.agent.id)
 
 
 def _enforce(ctx: AgentContext, deadline: meters.Deadline, *, in_flight: bool) -> None:
     agent, limit = ctx.agent, deadline.limit
     if deadline.left <= 0:
-        outcomes.stop_at(ctx, limit)
-        if agent.id == events.MAIN:
-            ctx.answer.interruption = notices.interrupted(limit)
-        else:
-            ctx.answer.overdue.append(agent.id)
+        _end(ctx, limit)
     elif ctx.is_lead and deadline.left <= clock.closing_time(limit.amount) and not in_flight:
         # Stuck in a command of its own. Ending that now leaves it time for a closing request.
         stuck = agent.phase == "working" and not ctx.others_running() and ctx.turn.stopped_by != limit.key

@@ -90,7 +90,7 @@ def _admit_agent(ctx: AgentContext, type_: str | None = None) -> bool:
     limits = [limit for limit in ctx.rules.limits if limit.key == ctx.turn.winding_down]
     limits += [one.limit for one in gauges.for_newcomer(ctx, type_) if decide.must_report(one.gauge)]
     limits += [one.limit for one in meters.deadlines(ctx) if one.limit.scope == "turn" and one.left_to_work <= 0]
-    limit = meters.exceeded_count(ctx, 1) or next(iter(limits), None)
+    limit = meters.stop_request(ctx) or meters.exceeded_count(ctx, 1) or next(iter(limits), None)
     if limit:
         outcomes.refuse(ctx.answer, notices.no_new_agent(limit))
         outcomes.cut_short(ctx, limit)

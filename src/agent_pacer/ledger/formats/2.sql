@@ -18,3 +18,7 @@ ALTER TABLE turns ADD COLUMN passed TEXT;
 ALTER TABLE sessions ADD COLUMN openings JSON_TEXT;
 ALTER TABLE sessions ADD COLUMN factors JSON_TEXT;
 ALTER TABLE sessions ADD COLUMN cap_holds INT DEFAULT 1;
+
+-- What `pacer stop` has asked for.
+ALTER TABLE turns ADD COLUMN stop_asked TEXT;
+ALTER TABLE agents ADD COLUMN stop_asked TEXT;
