@@ -22,7 +22,7 @@ BYTES_PER_TOKEN = 2.7  # low for prose, about right for JSON
 TOKENS_PER_TOOL_CALL = 35
 
 _CACHE_SECONDS, _HOUR_CACHE_SECONDS = 300, 3600
-SOON, AFTER_REPORTS = 10, 120  # seconds
+SOON = 10  # seconds
 
 
 class Conversation(Record):
@@ -47,6 +47,11 @@ def need(
     later = prompt if reporting else conversation.size * prices.read + (usual + TOOL_RESULTS) * prices.write
     spare = margin * (_REPORT_MARGIN * prices.output + (0 if reporting else _RESULTS_MARGIN) * prices.write)
     return Need(prompt=prompt, per_token=prices.output, usual=usual, report=later + report * prices.output + spare)
+
+
+def reporting_time(agents: int) -> float:
+    """Seconds. Near a limit there is room for few reports at once."""
+    return 110 + 12 * agents
 
 
 def as_read(report: float) -> float:

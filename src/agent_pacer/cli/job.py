@@ -8,9 +8,9 @@ import psutil
 
 from agent_pacer import places, wording
 from agent_pacer.client.environment import PARENT_VARIABLE
-from agent_pacer.engine import steering
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.core import Engine
+from agent_pacer.engine.limits import steering
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.ledger import Ledger

@@ -1,7 +1,7 @@
 import click
 
 from agent_pacer.cli import job
-from agent_pacer.engine import steering
+from agent_pacer.engine.limits import steering
 from agent_pacer.policy import directives
 
 

@@ -118,8 +118,9 @@ class _Reader:
         if (key := (agent.serial, unit, scale)) not in self._needs:
             usual = forecast.usual(self._ctx, agent)
             report = scale * (estimate.CLOSING if agent.id == MAIN else estimate.REPORT)
-            # One margin serves the whole crowd, as long and short reports even out.
-            margin = scale * (1 + len(self._others)) ** (1 / 3) if agent is self._agent and not self._is_lead else 0
+            # One margin serves the whole crowd, as long and short reports even out. Uncapped ones need more.
+            crowd = (1 + len(self._others)) ** (0.45 if self._ctx.transport.holds else 0.8)
+            margin = scale * crowd if agent is self._agent and not self._is_lead else 0
             self._needs[key] = estimate.need(
                 *_outlook(self._ctx, agent, unit),
                 usual=usual,
@@ -178,7 +179,9 @@ class _Reader:
         # Hook scripts cannot put off the lead, which answers each background agent's end.
         answers = 0 if ctx.transport.holds else max(0, sum(one.background for one in out) - 1)
         earlier = answers * (conversation.size * prices.read + lead.last_output * prices.output)
-        soon, late = (conversation.price(prices, after=after) for after in (estimate.SOON, estimate.AFTER_REPORTS))
+        soon, late = (
+            conversation.price(prices, after=after) for after in (estimate.SOON, estimate.reporting_time(len(out)))
+        )
         return soon + output + earlier, late + output + earlier
 
 

@@ -85,7 +85,7 @@ def _is_scheduled(ctx: EventContext, event: Prompted) -> bool:
 
 
 def _change_limit(ctx: EventContext, event: Prompted) -> str:
-    from agent_pacer.engine import steering
+    from agent_pacer.engine.limits import steering
 
     if event.author == "machine" or _is_scheduled(ctx, event) or ctx.session.host or ctx.env.parent_session:
         return steering.ONLY_A_PERSON
@@ -116,7 +116,7 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
     if asked and not outer.session.host:
         told = [layers.echo(asked, ctx.rules)]
         if opening.asked.amounts and not scheduled:
-            from agent_pacer.engine import steering
+            from agent_pacer.engine.limits import steering
 
             told += steering.gather(ctx, set(opening.asked.amounts))
             readings = gauges.read(ctx)
