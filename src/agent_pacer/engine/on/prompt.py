@@ -106,6 +106,8 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
         asked = _for_firing(opening, turns.schedules(outer).get(turns.schedule_key(event.text), {}))
     elif carried := _interjected_over(outer, event):
         asked = carried | asked
+    elif not asked:
+        asked = _of_stopped_turn(outer)
     ctx = turns.begin(outer, opening, asked, prompted=True)
     ctx.agent.added += forecast.tokens_in(len(event.text.encode()))
     readings = gauges.read(ctx)
@@ -154,6 +156,13 @@ def _interjected_over(ctx: EventContext, event: Prompted) -> dict[str, float]:
     if lead and lead.ended is None and (event.interjected or lookups.has_prompt(event.transcript, event.id)):
         return dict(ctx.ledger.by_serial(Turn, lead.turn).directives)
     return {}
+
+
+def _of_stopped_turn(ctx: EventContext) -> dict[str, float]:
+    """A plain "continue" must not finish with no limit what a limit has just stopped."""
+    lead = ctx.ledger.agent(ctx.session.id, MAIN)
+    last = ctx.ledger.by_serial(Turn, lead.turn) if lead else None
+    return dict(last.directives) if last and (last.stopped_by or last.wound_down_by) else {}
 
 
 def _for_firing(opening: Opening, inherited: dict[str, float]) -> dict[str, float]:
