@@ -46,7 +46,8 @@ export async function* step($, e, next) {
     await length.release()
   }
   const tools = response.toolUses.map((use) => use.name)
-  const counted = ask($, 'stepped', e, { key, response, tools, billed: await billed($) }) // questions are taken in order
+  const { cost, rateLimits } = await $.session.usage()
+  const counted = ask($, 'stepped', e, { key, response, tools, billed: cost?.usd, rateLimits }) // questions are taken in order
   const { text, context } = tail.length || response.stopReason === 'max_tokens' ? await counted : {}
   if (text && tail.length) tail[0] = { ...tail[0], text: tail[0].text + text }
   yield* tail

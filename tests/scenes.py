@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
@@ -21,6 +22,9 @@ BRIDGE_LOADS = VERSION >= OLDEST_WITH_BRIDGE
 PRICE_TOLERANCE = 0.005 if BRIDGE_LOADS else 0.03  # an older client has an older price list
 MCP_TOOL = ("mcp__big__dump", {})
 CLOCK = re.compile(r"elapsed (\d+)s(?: / (\d+)s)?")
+
+
+PACER = f"{sysconfig.get_path('scripts')}/pacer"
 
 
 def newer_clients_only(lacking):

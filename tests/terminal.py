@@ -70,7 +70,7 @@ class Terminal:
 def trust(stage):
     state = {
         "hasCompletedOnboarding": True,
-        "customApiKeyResponses": {"approved": [stage.env["ANTHROPIC_API_KEY"][-20:]], "rejected": []},
+        "customApiKeyResponses": {"approved": [stage.env.get("ANTHROPIC_API_KEY", "")[-20:]], "rejected": []},
         "projects": {str(stage.repo): {"hasTrustDialogAccepted": True}},
     }
     stage.write(stage.home / ".claude.json", json.dumps(state))

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Literal
 
+    from agent_pacer.budget.quota import Reading
+
     Author = Literal["person", "schedule", "machine"]
     Ending = Literal["finished", "stopped", "failed"]
     OutcomeKind = Literal["wound down", "stopped", "cut short", "passed"]
@@ -166,6 +168,7 @@ class Displaying(Event):
 
 
 class Responded(Event):
+    readings: "dict[str, Reading] | None" = None  # of the quota
     key: str
     usage: Usage | None
     tools: list[str]

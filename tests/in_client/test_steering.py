@@ -1,15 +1,11 @@
 """Changing a running job's limit, and stopping it."""
 
-import sysconfig
-
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, search
 from tests.models import ASKED, bash, cast, cooperative, crowd, steps, stubborn, workflow
-from tests.scenes import eventually, finish
+from tests.scenes import PACER, eventually, finish
 from tests.terminal import interactive
-
-PACER = f"{sysconfig.get_path('scripts')}/pacer"
 
 
 def slow(model=stubborn, **options):

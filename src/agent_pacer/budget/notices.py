@@ -9,7 +9,9 @@ _THE_USER = "the user's request to stop"
 
 _OWNERS = {"turn": "the turn's", "session": "the session's", "day": "the daily", "week": "the weekly"}
 _OWNERS |= {"agent": "the per-agent", "shared.day": "the shared daily", "shared.week": "the shared weekly"}
+_OWNERS |= {"quota": "the account's"}
 _RESETS = {
+    "quota": "It lifts when that window resets.",
     "session": "It resets with a new session (/clear).",
     "day": "It resets at midnight.",
     "week": "It resets at the start of Monday.",

@@ -1,7 +1,7 @@
 """What `hooks/bridge.js` sends and is sent: one JSON object a line."""
 
 from agent_pacer import events
-from agent_pacer.client import authorship, hooks, responses
+from agent_pacer.client import authorship, hooks, quota, responses
 from agent_pacer.client.hooks import table, text
 from agent_pacer.record import Json
 
@@ -54,6 +54,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
                 whole=bool(response.get("stopReason", True)),
                 said=text(response, "answer"),
                 billed=question.get("billed"),
+                readings=quota.from_bridge(question.get("rateLimits") or []),
             )
         case "tool":
             return events.ToolStarting(**base, tool=e["tool"], call=text(e, "tool_use_id"), input=table(e, "input"))

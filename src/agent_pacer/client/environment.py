@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PARENT_VARIABLE = "PACER_PARENT"
 
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _SHIELD_FILE = "sessionstart-hook-9000.sh"  # the client runs each file of such a name before every command
 _SHIELD = """\
 case "${PACER_UNCAPPED-}" in
@@ -46,6 +47,12 @@ class Environment:
     def attended(self) -> bool:
         """Whether a person sits at this client, as against a headless run."""
         return not self.variables.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+
+    @property
+    def pays_by_token(self) -> bool:
+        """Whether it is certain to have no subscription. At a terminal, a person may have declined the key."""
+        names = (*_CLOUDS, *["ANTHROPIC_API_KEY"] * (not self.attended))
+        return any(self.variables.get(name, "") not in ("", "0", "false") for name in names)
 
     @property
     def parent_session(self) -> str | None:

@@ -97,9 +97,9 @@ def stop(ctx: AgentContext, cause: Cause) -> None:
     _publish(ctx, "stopped", cause)
 
 
-def cut_short(ctx: AgentContext, limit: Limit) -> None:
+def cut_short(ctx: AgentContext, limit: Limit, cause: Cause | None = None) -> None:
     """The turn lost work to the limit, though no agent was stopped: one could not start, or a step was ended."""
-    _publish(ctx, "cut short", notices.cause(limit))
+    _publish(ctx, "cut short", cause or notices.cause(limit))
 
 
 def passed(ctx: AgentContext, limit: Limit) -> None:

@@ -1,6 +1,7 @@
 """The ledger's rows. Each class is the table of its name, in the plural, unless it names another."""
 
 from agent_pacer.budget.clock import Clock, steady_now
+from agent_pacer.budget.quota import Reading, Window
 from agent_pacer.events import BRIDGE, MAIN, SCRIPTS, Transport
 from agent_pacer.record import TYPE_CHECKING, Json, Record
 
@@ -61,6 +62,16 @@ class Turn(Record):
     stopped_by: str | None = None
     passed: str | None = None  # a limit that was overspent
     verdict: str | None = None  # what the person is told of those
+    quota: Json | None = None  # each of a subscription's windows, by its unit
+
+    def windows(self) -> dict[str, Window]:
+        return {unit: Window(**fields) for unit, fields in (self.quota or {}).items()}
+
+    def take_readings(self, readings: dict[str, Reading], usd: float) -> None:
+        windows = self.windows()
+        for unit, reading in readings.items():
+            windows.setdefault(unit, Window(used=reading.used, resets=reading.resets)).take(reading, usd)
+        self.quota = {unit: vars(window) for unit, window in windows.items()}
 
     def now(self, clock: Clock) -> float:
         return steady_now(

@@ -3,10 +3,11 @@
 import time
 from datetime import date, timedelta
 
+from agent_pacer.budget.quota import Reading
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Request, Turn
 from agent_pacer.policy.rules import Limit
-from agent_pacer.policy.units import AGENTS, TIME
+from agent_pacer.policy.units import AGENTS, QUOTA, TIME
 from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json, changed
 
@@ -71,7 +72,13 @@ def total(ledger: Ledger, scope: str, first: str = "", last: str = "9") -> dict[
 
 def of_turn(ledger: Ledger, turn: Turn, now: float) -> dict[str, float]:
     """What it has used, in each unit that a turn can be limited in."""
-    return total(ledger, turn_scope(turn.serial)) | {TIME.name: turn.elapsed(now), AGENTS.name: turn.agents}
+    spent, windows = total(ledger, turn_scope(turn.serial)), turn.windows()
+    points = {unit.name: windows[unit.name].of_turn(spent["usd"]) if unit.name in windows else 0 for unit in QUOTA}
+    return spent | {TIME.name: turn.elapsed(now), AGENTS.name: turn.agents} | points
+
+
+def take_readings(ledger: Ledger, turn: Turn, readings: dict[str, Reading]) -> None:
+    turn.take_readings(readings, total(ledger, turn_scope(turn.serial))["usd"])
 
 
 def carry_over(ledger: Ledger, agent: int, old_turn: int, new_turn: int) -> None:
@@ -85,14 +92,25 @@ def kind_of(limit: Limit) -> str:
     """Which of `scopes` a limit is measured in."""
     if limit.scope in ("day", "week"):
         return "project" if limit.layer == "project" else "all"
-    return limit.scope.partition(".")[0]
+    return "all" if limit.scope == "quota" else limit.scope.partition(".")[0]
 
 
-def against(ledger: Ledger, limits: list[Limit], names: dict[str, str], now: float) -> list[float]:
-    """What has been spent of each limit, in its own tokens or dollars."""
-    spans = [(kind_of(limit), limit.scope.rpartition(".")[2]) for limit in limits]
+def against(ledger: Ledger, limits: list[Limit], names: dict[str, str], turn: Turn, now: float) -> list[float]:
+    """What has been spent of each limit, in its own unit."""
+    spans = [
+        ("turn", "turn") if limit.measure == "quota" else (kind_of(limit), limit.scope.rpartition(".")[2])
+        for limit in limits
+    ]
     totals = {(kind, period): _in_span(ledger, names[kind], kind, period, now) for kind, period in set(spans)}
-    return [totals[span][limit.unit] for span, limit in zip(spans, limits, strict=True)]
+    return [_used(limit, totals[span], turn, now) for span, limit in zip(spans, limits, strict=True)]
+
+
+def _used(limit: Limit, spent: dict[str, float], turn: Turn, now: float) -> float:
+    if limit.measure != "quota":
+        return spent[limit.unit]
+    if not (window := turn.windows().get(limit.unit)):
+        return 0
+    return window.of_turn(spent["usd"]) if limit.scope == "turn" else window.of_account(spent["usd"], now)
 
 
 def _in_span(ledger: Ledger, scope: str, kind: str, period: str, now: float) -> dict[str, float]:

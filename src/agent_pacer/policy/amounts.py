@@ -18,7 +18,7 @@ def parse(unit: Unit, value: object) -> float:
     elif isinstance(value, str):
         amount = _from_text(unit, "".join(unicodedata.normalize("NFKC", value).lower().split()))
     else:
-        amount = None if unit.measure == "time" else value  # 30 could be seconds or minutes
+        amount = None if unit.measure in ("time", "quota") else value  # 30 could be minutes, and 0.9 could be 90%
     if amount is None:
         raise ValueError(f"cannot be read; write it like {unit.example}")
     if not (amount >= 1 if unit.whole else amount > 0):
@@ -45,7 +45,7 @@ def _from_text(unit: Unit, text: str) -> float | None:
     if unit.measure == "time":
         return seconds(text)
     found = re.fullmatch(f"({NUMBER})(.?)", text.removeprefix(unit.prefix))
-    multiple = found and {"": 1, **(unit.multiples or {})}.get(found[2])
+    multiple = found and {"": unit.measure != "quota", **(unit.multiples or {})}.get(found[2])
     return _number(found[1]) * multiple if found and multiple else None
 
 

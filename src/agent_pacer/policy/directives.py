@@ -1,4 +1,4 @@
-"""Budget directives: `+500k`, `+$5` and `+20min`, in a prompt or in PACER_BUDGET."""
+"""Budget directives: `+500k`, `+$5`, `+20min` and `+10%/week`, in a prompt or in PACER_BUDGET."""
 
 import re
 import unicodedata
@@ -7,13 +7,13 @@ from agent_pacer import wording
 from agent_pacer.errors import PacerError
 from agent_pacer.policy import amounts
 from agent_pacer.policy.amounts import NUMBER, TIME_UNIT
-from agent_pacer.policy.units import TIME, TOKENS, USD
+from agent_pacer.policy.units import FIVE_HOUR, TIME, TOKENS, USD, WEEK, Unit
 from agent_pacer.record import Record
 
 VARIABLE = "PACER_BUDGET"
 _REACH = 400  # directives stand within this many characters of either end of a prompt
 
-_WITH_UNIT = rf"\+(?:\$(?:{NUMBER})|(?:{NUMBER})k|(?:(?:{NUMBER})(?:{TIME_UNIT}))+)"
+_WITH_UNIT = rf"\+(?:\$(?:{NUMBER})|(?:{NUMBER})k|(?:{NUMBER})%/(?:week|5h)|(?:(?:{NUMBER})(?:{TIME_UNIT}))+)"
 _BARE = r"\+[1-9](?:[0-9]{3,6}|[0-9]{0,2},[0-9]{3}|,[0-9]{3},[0-9]{3})"
 _PREFIX = re.compile(r"\s*(?:(?:ultracode|/[\w:.-]+)(?::\s*|\s+))*", re.I)
 # Scripts without spaces, such as Japanese, may follow a directive at once.
@@ -41,7 +41,7 @@ class Directives(Record):
 
 def from_prompt(prompt: str) -> Directives:
     leading, rest = _leading(prompt)
-    _refuse_quota(rest)
+    _refuse_share(rest)
     if botched := _BOTCHED.match(rest):
         raise PacerError(f"{wording.plain(botched[0], 40)} is not a budget. {_CURE}")
     found = _read(leading + _trailing(prompt.rstrip()))
@@ -60,8 +60,8 @@ def from_words(text: str) -> Directives:
     if not words:
         raise PacerError(f"No amount was given. {_CURE}")
     for word in words:
-        _refuse_quota(word)
         if not re.fullmatch(f"{_WITH_UNIT}|{_BARE}", word, re.I):
+            _refuse_share(word)
             raise PacerError(f"{wording.plain(word, 40)} is not a budget. {_CURE}")
     return _read(words)
 
@@ -73,11 +73,11 @@ def from_variable(value: str) -> Directives:
         raise PacerError(f"{VARIABLE}: {error}") from None
 
 
-def _refuse_quota(text: str) -> None:
+def _refuse_share(text: str) -> None:
     """Taken for text, it would leave a job with no limit that someone meant to have one."""
     if share := _SHARE.match(text):
         raise PacerError(
-            f"{wording.plain(share[0], 40)} is not a budget: pacer cannot limit a share of a quota. {_CURE}"
+            f"{wording.plain(share[0], 40)} is not a budget. Write a share of a quota like +10%/week or +50%/5h."
         )
 
 
@@ -122,12 +122,18 @@ def _in_pasted_block(prompt: str) -> bool:
     return fences % 2 == 1 or bool(re.search(r"^@@ -\d", paragraph, re.M))
 
 
+def _unit(word: str) -> Unit:
+    if "%" in word:
+        return FIVE_HOUR if word.lower().endswith("5h") else WEEK
+    return USD if "$" in word else TOKENS if re.fullmatch(rf"\+(?:{NUMBER})[km]?", word, re.I) else TIME
+
+
 def _read(words: list[str]) -> Directives:
     found = Directives(amounts={})
     for word in words:
-        unit = USD if "$" in word else TOKENS if re.fullmatch(rf"\+(?:{NUMBER})[km]?", word, re.I) else TIME
+        unit = _unit(word)
         try:
-            value = amounts.parse(unit, word[1:])
+            value = amounts.parse(unit, word[1:].partition("/")[0])
         except ValueError as error:
             raise PacerError(f"{wording.plain(word, 40)} {error}.") from None
         if unit is TOKENS and word.endswith("m"):

@@ -64,7 +64,7 @@ def with_prompt(layers: list[Layer], asked: Directives) -> list[Layer]:
 
 
 def resolve(layers: list[Layer]) -> Rules:
-    limits = [tightest(layers, scope, unit) for scope in ("turn", "session") for unit in UNITS]
+    limits = [tightest(layers, scope, unit) for scope in ("turn", "session", "quota") for unit in UNITS]
     # A project's calendar limits count other spend than the rest do, so both kinds stand.
     for group in ([one for one in layers if one.name != "project"], [one for one in layers if one.name == "project"]):
         limits += [tightest(group, scope, unit) for scope in ("day", "week") for unit in UNITS]

@@ -50,6 +50,7 @@ def idle_tables(loaded: list[Layer], project: str) -> list[str]:
 def _limit(limit: Limit, key: str) -> Row:
     value = limit.shown
     counts = " in this project" if limit.layer == "project" and limit.scope in ("day", "week") else ""
+    counts += ", with a subscription only" * (limit.measure == "quota")
     return key, value + counts, f"{limit.layer}: {limit.source}"
 
 

@@ -13,7 +13,7 @@ STOP = "stop"  # in place of a unit, where the limit is a person's word
 
 
 class Limit(Record):
-    scope: str  # turn, session, day, week, agent, shared.day or shared.week
+    scope: str  # turn, session, day, week, quota, agent, shared.day or shared.week
     unit: str  # a key of `units.UNITS`
     amount: float
     layer: str

@@ -27,6 +27,7 @@ _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"], "exclusiveMinimu
 Tokens = Annotated[int, _reader(units.TOKENS), _NUMBER_OR_TEXT]
 Dollars = Annotated[float, _reader(units.USD), _NUMBER_OR_TEXT]
 Time = Annotated[int, _reader(units.TIME), WithJsonSchema({"type": "string"})]
+Share = Annotated[float, _reader(units.WEEK), WithJsonSchema({"type": "string"})]
 Level = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(_lowered)]
 Commands = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Model = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^(haiku|sonnet|opus|fable|\S*[-:/._0-9]\S*)$")]
@@ -38,10 +39,17 @@ class Table(BaseModel):
 
 class Spend(Table):
     tokens: Tokens | None = Field(default=None, description='Output tokens, such as "500k".')
-    usd: Dollars | None = Field(default=None, description="Dollars at list prices.")
+    usd: Dollars | None = Field(default=None, description="Dollars, as the client counts them.")
 
 
-class Turn(Spend):
+class Quota(Table):
+    five_hour: Annotated[float, _reader(units.FIVE_HOUR), WithJsonSchema({"type": "string"})] | None = Field(
+        default=None, description='Points of the five-hour quota of a subscription, such as "50%".'
+    )
+    week: Share | None = Field(default=None, description='Points of its weekly quota, such as "10%".')
+
+
+class Turn(Quota, Spend):
     time: Time | None = Field(default=None, description='A hard limit, such as "30min".')
     pace: Time | None = Field(default=None, description="The figure that the clock shows. It stops nothing.")
     agents: Annotated[int, _reader(units.AGENTS)] | None = Field(default=None, description="Agents started in all.")
@@ -100,6 +108,7 @@ class Policy(Table):
     session: Spend | None = None
     day: Spend | None = None
     week: Spend | None = None
+    quota: Quota | None = Field(default=None, description="Lines that the whole account is not to cross.")
     agent: dict[str, Agent] = Field(default_factory=dict, description='By agent type; "*" is every subagent.')
     clock: Clock | None = None
     worktree: Worktree | None = None

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
 
 class Unit(Record):
     name: str
-    # Spend is summed from requests, time is read from the turn's clock, and the counts are kept on their rows.
-    measure: "Literal['spend', 'time', 'agents', 'calls']"
+    # Spend is summed from requests, time is read from the turn's clock, the counts are kept on their rows,
+    # and quota comes from the client's readings.
+    measure: "Literal['spend', 'time', 'agents', 'calls', 'quota']"
     largest: float
     show: "Callable[[float], str]"
     figure: "Callable[[float], str]"  # its number alone, for the status line
@@ -72,5 +73,23 @@ TOOL_CALLS = Unit(
     figure="{:.0f}".format,
 )
 
-UNITS = {unit.name: unit for unit in (TOKENS, USD, TIME, AGENTS, TOOL_CALLS)}
+
+def _window(name: str, spelling: str, title: str) -> Unit:
+    return Unit(
+        name=name,
+        measure="quota",
+        largest=100,
+        show=lambda points: f"{round(points, 1):g}% of {title}",
+        figure=lambda points: f"{round(points, 1):g}%",
+        example='"10%"',
+        multiples={"%": 1},
+        whole=False,
+        directive=lambda points: f"+{min(max(points, 1), 100):.0f}%/{spelling}",
+    )
+
+
+FIVE_HOUR, WEEK = _window("five_hour", "5h", "the five-hour quota"), _window("week", "week", "the week's quota")
+
+UNITS = {unit.name: unit for unit in (TOKENS, USD, TIME, AGENTS, TOOL_CALLS, FIVE_HOUR, WEEK)}
+QUOTA = (FIVE_HOUR, WEEK)
 SPEND = (TOKENS, USD)

@@ -85,6 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(reply.error or 200)
         self.send_header("content-type", "application/json" if reply.error else "text/event-stream")
         self.send_header("request-id", _new_id("req"))
+        for name, value in reply.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         if reply.error:
             refusal = {"type": "error", "error": {"type": "invalid_request_error", "message": "scripted failure"}}

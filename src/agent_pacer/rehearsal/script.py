@@ -25,6 +25,7 @@ class Reply:
     error: int | None = None  # an HTTP status to fail with
     breaks: bool = False  # the stream ends in an error before the final usage
     message_id: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     is_cut: bool = False  # by the request's `max_tokens`
 
     @property

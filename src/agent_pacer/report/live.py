@@ -24,7 +24,8 @@ def frame(ledger: Ledger, project: str, height: int) -> RenderableType:
     for session in shown:
         if standing := status.read(ledger, session, Clock()):
             state = "ended" if session.ended else f"{wording.counted(len(standing.running), 'subagent')} running"
-            parts += [Text(f"Session {wording.plain(session.id[:8])}  {state}", style="bold"), _bars(standing), ""]
+            parts += [Text(f"Session {wording.plain(session.id[:8])}  {state}", style="bold"), _bars(standing)]
+            parts += [*map(Text, status.windows(standing)), ""]
             room = max(3, height // len(shown) - len(standing.bars) - 8)
             parts += _agents(ledger, standing, room)
             if standing.turn.verdict:

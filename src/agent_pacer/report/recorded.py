@@ -61,6 +61,7 @@ def _turn(turn: Turn, slices: list[Json], agents: list[Agent]) -> Json:
         "wound_down_by": turn.wound_down_by,
         "passed": turn.passed,
         "verdict": turn.verdict,
+        "points": {unit: round(one.points, 1) for unit, one in turn.windows().items() if one.points is not None},
         **shape.figures(slices),
         "lead": shape.figures(own) | {key: own[-1][key] if own else None for key in ("model", "effort")},
     }

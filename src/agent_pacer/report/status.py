@@ -1,5 +1,7 @@
 """Where the current turn stands. The status line runs often, so this imports as little as a hook script."""
 
+import time
+
 from agent_pacer import wording
 from agent_pacer.budget.clock import Clock
 from agent_pacer.events import MAIN
@@ -7,9 +9,10 @@ from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Session, Turn
 from agent_pacer.policy.rules import Limit, from_json
-from agent_pacer.policy.units import AGENTS, TOKENS, UNITS, USD
+from agent_pacer.policy.units import FIVE_HOUR, TOKENS, UNITS, USD, WEEK
 from agent_pacer.record import Record
 
+_WINDOWS = {FIVE_HOUR.name: "5h", WEEK.name: "week"}
 NOTHING_YET = "pacer has recorded no turn in this session yet."
 
 
@@ -48,11 +51,11 @@ def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
     bars = [
         Bar(scope="turn", unit=unit, used=amount, limit=in_turn.get(unit), mark=marks.get(unit, ""))
         for unit, amount in used.items()
-        if unit != AGENTS.name or unit in in_turn
+        if UNITS[unit].measure in ("spend", "time") or unit in in_turn
     ]
     longer = [limit for limit in limits if limit.scope != "turn"]
-    for limit, amount in zip(longer, spend.against(ledger, longer, names, now), strict=True):
-        bars.append(Bar(scope=limit.scope, unit=limit.unit, used=amount, limit=limit, mark=marks[limit.unit]))
+    for limit, amount in zip(longer, spend.against(ledger, longer, names, turn, now), strict=True):
+        bars.append(Bar(scope=limit.scope, unit=limit.unit, used=amount, limit=limit, mark=marks.get(limit.unit, "")))
     running = [agent for agent in ledger.running_in_client(session.client) if agent.id != MAIN]
     for serial in sorted({agent.turn for agent in running} - {turn.serial}):  # whose limits still bind its agents
         earlier = ledger.by_serial(Turn, serial)
@@ -71,6 +74,7 @@ def line(ledger: Ledger, session: Session, clock: Clock) -> str | None:
     if longer := [(bar.used / bar.limit.amount, bar) for bar in standing.bars if bar.scope != "turn" and bar.limit]:
         nearest = max(longer, key=lambda pair: pair[0])[1]
         parts.append(f"{nearest.scope} {nearest.figures}")
+    parts += windows(standing)
     if standing.running:
         parts.append(f"{len(standing.running)} running")
     if standing.turn.stopped_by or standing.turn.wound_down_by:
@@ -88,8 +92,24 @@ def detail(ledger: Ledger, session: Session, clock: Clock) -> str:
     for bar in standing.bars:
         origin = f"  set by {bar.limit.source}" if bar.limit else ""
         lines.append(f"  {bar.scope + '.' + bar.unit:<13} {bar.figures}{origin}")
+    lines += [f"  quota: {window}" for window in windows(standing)]
     lines += [f"  running: {' · '.join(agent_cells(ledger, agent, standing.now))}" for agent in standing.running]
     return "\n".join([*lines, *filter(None, [standing.turn.verdict])])
+
+
+def windows(standing: Standing) -> list[str]:
+    """Each of a subscription's windows, unless its reading is from before a reset."""
+    found, now = [], standing.now
+    for unit, window in standing.turn.windows().items():
+        if now < window.resets:
+            out = window.runs_out(standing.turn.elapsed(now), now)
+            warning = f", out by {_moment(out, now)}" if out else ""
+            found.append(f"{_WINDOWS[unit]} {window.used:g}% until {_moment(window.resets, now)}{warning}")
+    return found
+
+
+def _moment(at: float, now: float) -> str:
+    return time.strftime("%H:%M" if at - now < 20 * 3600 else "%a %H:%M", time.localtime(at))
 
 
 def agent_cells(ledger: Ledger, agent: Agent, now: float) -> list[str]:

@@ -6,30 +6,46 @@ import sys
 
 from agent_pacer import codec
 from agent_pacer.budget.clock import Clock
+from agent_pacer.budget.quota import Reading
+from agent_pacer.client import quota
 from agent_pacer.errors import PacerError
-from agent_pacer.ledger import database, session_cache
+from agent_pacer.events import MAIN
+from agent_pacer.ledger import database, session_cache, spend
 from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import Turn
 from agent_pacer.report import status
 
 
 def print_line() -> None:
     try:
-        line = _line(_session_given())
+        line = _line(*_given())
     except (sqlite3.Error, OSError, PacerError):
         line = "the ledger cannot be read; run `pacer doctor`"
     sys.stdout.buffer.write(f"pacer: {line or 'no turn yet'}\n".encode())
     sys.stdout.flush()
 
 
-def _session_given() -> str | None:
+def _given() -> tuple[str | None, dict[str, Reading]]:
+    """The session, and its readings of the quota."""
     try:
-        session = None if sys.stdin.isatty() else codec.loads(sys.stdin.buffer.read())["session_id"]
-    except (ValueError, KeyError, TypeError):
-        return None
-    return session if isinstance(session, str) else None
+        given = {} if sys.stdin.isatty() else codec.loads(sys.stdin.buffer.read())
+        session, readings = given["session_id"], quota.from_status_line(given.get("rate_limits") or {})
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None, {}
+    return session if isinstance(session, str) else None, readings
 
 
-def _line(id_: str | None) -> str | None:
+def _pass_on(ledger: Ledger, id_: str, readings: dict[str, Reading]) -> None:
+    """Hook scripts have no other way to learn of the quota."""
+    with ledger:
+        session, lead = ledger.session(id_), ledger.agent(id_, MAIN)
+        if session and lead and not session.bridged:
+            running = ledger.running_in_client(session.client)
+            for serial in {lead.turn, *(agent.turn for agent in running)}:
+                spend.take_readings(ledger, ledger.by_serial(Turn, serial), readings)
+
+
+def _line(id_: str | None, readings: dict[str, Reading]) -> str | None:
     if remembered := id_ and session_cache.recall(id_):
         folder, project = remembered.data_folder, remembered.project
     else:
@@ -40,6 +56,8 @@ def _line(id_: str | None) -> str | None:
         return None
     ledger = Ledger(folder)
     if id_:
+        if readings:
+            _pass_on(ledger, id_, readings)
         session = ledger.session(id_)
     else:
         from agent_pacer.ledger import queries

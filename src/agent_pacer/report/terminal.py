@@ -83,6 +83,8 @@ def _closing(session: Json) -> Iterator[RenderableType]:
         f"cache write {session['cache_write_tokens']:,}."
     )
     for number, turn in enumerate(session["turns"], 1):
+        if points := [UNITS[unit].show(amount) for unit, amount in turn["points"].items()]:
+            yield Text(f"Turn {number}: {' and '.join(points)} went while it ran.")
         if turn["verdict"]:
             yield Text(f"Turn {number}: {wording.plain(turn['verdict'], 600)}", style="red")
     yield from cells.legend([session])

@@ -63,7 +63,7 @@ def test_the_command_names_a_longer_limit_that_binds_first(tmp_path):
 
 @pytest.mark.parametrize(
     ("typed", "told"),
-    [("", "No amount"), ("+0k", "+0k"), ("+5$", "not a budget"), ("+2m", "+2min or +2M"), ("+10%/week", "quota")],
+    [("", "No amount"), ("+0k", "+0k"), ("+5$", "not a budget"), ("+2m", "+2min or +2M"), ("+10%/week", "no reading")],
 )
 def test_a_bad_amount_changes_nothing(tmp_path, typed, told):
     hooks = with_an_agent_left_running(tmp_path, "+20k go")

@@ -39,9 +39,9 @@ def test_a_botched_directive_is_refused_and_not_dropped(word, before):
         from_prompt(f"{before}{word} fix the build")
 
 
-@pytest.mark.parametrize("word", ["+20%", "+10%/week", "+50 %/5h", "+$5 +0%"])
-def test_a_share_of_a_quota_is_refused_and_not_run_without_a_limit(word):
-    with pytest.raises(PacerError, match="cannot limit a share of a quota"):
+@pytest.mark.parametrize("word", ["+20%", "+10%/day", "+50 %/5h", "+$5 +0%"])
+def test_a_share_with_no_window_is_refused_and_not_run_without_a_limit(word):
+    with pytest.raises(PacerError, match="10%/week or"):
         from_prompt(f"{word} migrate everything")
 
 

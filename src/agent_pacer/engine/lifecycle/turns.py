@@ -100,6 +100,8 @@ def add_refused(ctx: EventContext) -> None:
 
 
 def _new_turn(ctx: EventContext, opening: Opening, rules: Rules, asked: dict[str, float], *, prompted: bool) -> Turn:
+    lead = ctx.ledger.agent(ctx.session.id, MAIN)
+    known = ctx.ledger.by_serial(Turn, lead.turn).windows() if lead else {}
     return Turn(
         session=ctx.session.id,
         started=ctx.clock.wall(),
@@ -110,6 +112,7 @@ def _new_turn(ctx: EventContext, opening: Opening, rules: Rules, asked: dict[str
         surroundings=opening.surroundings,
         keywords=opening.keywords,
         shared=rules.shared_name,
+        quota={unit: vars(window.for_next_turn()) for unit, window in known.items()} or None,
     )
 
 

@@ -5,7 +5,7 @@ from agent_pacer.budget.decide import Asking
 from agent_pacer.effort.levels import traits
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.engine.limits import gauges, meters
+from agent_pacer.engine.limits import gauges, meters, quota
 from agent_pacer.engine.limits.gauges import Meter
 from agent_pacer.events import Requesting
 from agent_pacer.ledger.rows import Reservation
@@ -68,7 +68,8 @@ def stopping_limit(ctx: AgentContext) -> Limit | None:
 def stop(ctx: AgentContext, limit: Limit, gauge: decide.Gauge | None = None) -> None:
     price = gauge.own.prompt if gauge else 0
     too_dear = gauge and price > (left := limit.amount - gauge.spent) > 0
-    outcomes.stop_at(ctx, limit, notices.too_dear(limit, price, left, ctx.is_lead) if too_dear else None)
+    cause = notices.too_dear(limit, price, left, ctx.is_lead) if too_dear else None
+    outcomes.stop_at(ctx, limit, quota.cause(ctx, limit) if limit is quota.unreadable(ctx) else cause)
     outcomes.refuse_stopped(ctx)
 
 
@@ -121,7 +122,7 @@ def reserve(ctx: AgentContext, key: str, output: float | None) -> None:
 def _terms(ctx: AgentContext, readings: list[Meter]) -> Terms:
     terms, agent = Terms(decisions={}), ctx.agent
     is_overdue = agent.phase == "overdue"
-    ended = meters.stop_request(ctx, now_only=not is_overdue) or meters.passed_deadline(ctx)
+    ended = meters.stop_request(ctx, now_only=not is_overdue) or meters.passed_deadline(ctx) or quota.unreadable(ctx)
     if limit := ended or (is_overdue and meters.spent_tool_calls(ctx)):
         terms.decisions["stop"] = limit
     request = asking(ctx)

@@ -25,11 +25,12 @@ class Meter(Record):
 
 def read(ctx: AgentContext, newcomer: Agent | None = None) -> list[Meter]:
     """The limits on spend, as the agent's next request meets them, or as a `newcomer`'s first would."""
-    limits = [one for one in ctx.rules.limits + ([] if newcomer else ctx.own_limits) if one.measure == "spend"]
+    limits = ctx.rules.limits + ([] if newcomer else ctx.own_limits)
+    limits = [one for one in limits if one.measure == "spend" or one.unit in (ctx.turn.quota or ())]
     if not limits:
         return []
     reader = _Reader(ctx, newcomer or ctx.agent, {spend.kind_of(limit) for limit in limits})
-    used = spend.against(ctx.ledger, limits, reader.names, ctx.now)
+    used = spend.against(ctx.ledger, limits, reader.names, ctx.turn, ctx.now)
     return [Meter(limit=limit, gauge=reader.gauge(limit, spent)) for limit, spent in zip(limits, used, strict=True)]
 
 
@@ -78,7 +79,10 @@ def _outlook(ctx: AgentContext, agent: Agent, unit: str) -> tuple[estimate.Conve
         return estimate.Conversation(size=0), IN_TOKENS
     model = agent.model or ctx.agent.model or "unknown"
     conversation = forecast.conversation(ctx, agent, model)
-    return conversation, record.prices(ctx, model, conversation)
+    prices = record.prices(ctx, model, conversation)
+    if window := ctx.turn.windows().get(unit):  # so that it is paced as dollars are, in points
+        prices = Prices(**{name: price * window.per_dollar() for name, price in vars(prices).items()})
+    return conversation, prices
 
 
 class _Reader:
@@ -109,7 +113,7 @@ class _Reader:
             self._known[key] = (own, self._peers(kind, limit.unit, scale) if shared else Peers(), soon, late)
         own, peers, closing, late_closing = self._known[key]
         # Agents start while the lead's first response still streams, before any prompt's size is known.
-        if limit.unit == units.USD.name and forecast.is_guessed(ctx, self._agent):  # and a guess refuses nothing
+        if limit.unit != units.TOKENS.name and forecast.is_guessed(ctx, self._agent):  # and a guess refuses nothing
             prompt = min(own.prompt, max(0, limit.amount - spent) / 2)
             own, closing, late_closing = Need(prompt=prompt, per_token=own.per_token, usual=own.usual, report=0), 0, 0
         return Gauge(limit=limit.amount, spent=spent, own=own, peers=peers, closing=closing, late_closing=late_closing)
@@ -134,7 +138,7 @@ class _Reader:
         ctx, peers = self._ctx, Peers()
         reservations = [one for one in self._flying if self.names[kind] in one.scopes]
         flying = {one.agent for one in reservations}
-        peers.reserved = sum(_amount(one, unit) for one in reservations)
+        peers.reserved = sum(_amount(ctx, one, unit) for one in reservations)
         for other in (one for one in self._others if self._shares(one, kind)):
             need, is_waiting = self._need(other, unit, scale), (other.session, other.id) in self._waiting
             peers.senders += not is_waiting
@@ -185,5 +189,7 @@ class _Reader:
         return soon + output + earlier, late + output + earlier
 
 
-def _amount(reservation: Reservation, unit: str) -> float:
+def _amount(ctx: AgentContext, reservation: Reservation, unit: str) -> float:
+    if window := ctx.turn.windows().get(unit):
+        return reservation.usd * window.per_dollar() * window.doubt()
     return float(getattr(reservation, unit))

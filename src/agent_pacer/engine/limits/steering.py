@@ -11,7 +11,7 @@ from agent_pacer.ledger.rows import Agent, Call, Turn
 from agent_pacer.policy import rules
 from agent_pacer.policy.directives import Directives, ambiguous
 from agent_pacer.policy.rules import Limit
-from agent_pacer.policy.units import TIME, UNITS
+from agent_pacer.policy.units import QUOTA, TIME, UNITS
 from agent_pacer.record import changed
 
 ONLY_A_PERSON = "Only a person can change a limit or stop a job, and not from an agent's shell or a schedule."
@@ -25,6 +25,8 @@ def give(lead: AgentContext, asked: Directives, source: str) -> str:
         raise PacerError("This turn began under an older pacer. Start the next prompt with the directive.")
     if lead.turn.stop_asked:
         raise PacerError("This job has been told to stop. To go on, give it a new prompt.")
+    if unread := {unit.name for unit in QUOTA}.intersection(asked.amounts).difference(lead.turn.quota or {}):
+        raise PacerError(f"This job has had no reading of the quota, so turn.{min(unread)} cannot be held to.")
     told = gather(lead, set(asked.amounts))
     used, parts = spend.of_turn(lead.ledger, lead.turn, lead.now), []
     for unit, more in asked.amounts.items():
@@ -113,7 +115,7 @@ def _tighter(lead: AgentContext, used: dict[str, float]) -> list[str]:
     names = spend.scopes(lead.session.id, lead.session.project, lead.turn, lead.agent.serial)
     room = {one.unit: one.amount - used[one.unit] for one in lead.rules.limits if one.scope == "turn"}
     longer = [one for one in lead.rules.limits if one.scope != "turn" and one.unit in room]
-    spent = spend.against(lead.ledger, longer, names, lead.now)
+    spent = spend.against(lead.ledger, longer, names, lead.turn, lead.now)
     left = ((limit, max(0, limit.amount - amount)) for limit, amount in zip(longer, spent, strict=True))
     return [
         f"Only {UNITS[limit.unit].show(amount)} is left of {notices.name(limit)}."

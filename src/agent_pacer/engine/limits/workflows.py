@@ -60,7 +60,7 @@ def publish_spend(ctx: AgentContext) -> None:
 def _figures(ctx: AgentContext) -> Json | None:
     readings = gauges.for_newcomer(ctx, WORKFLOW_AGENT)
     limits = []
-    for meter in readings:
+    for meter in (one for one in readings if one.limit.measure == "spend"):  # a script cannot count points
         gauge, own = meter.gauge, meter.gauge.own
         one_agent = own.work + own.report
         calm = max(gauge.room / 2, gauge.room - _AGENTS_AT_ONCE * one_agent)

@@ -10,7 +10,7 @@ from agent_pacer.engine import jobs, outcomes
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, sessions, settlement, turns
 from agent_pacer.engine.lifecycle.turns import Opening
-from agent_pacer.engine.limits import gauges, warnings
+from agent_pacer.engine.limits import gauges, quota, warnings
 from agent_pacer.engine.usage import forecast
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Prompted
@@ -18,6 +18,7 @@ from agent_pacer.ledger import database, transaction
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Turn
 from agent_pacer.policy import directives, layers
+from agent_pacer.policy.units import UNITS
 from agent_pacer.record import changed
 
 STATUS_COMMAND, LIMIT_COMMAND = "/pacer:status", "/pacer:limit"
@@ -37,7 +38,7 @@ def prepare(ctx: Context, ledger: Ledger) -> None:
     try:
         event.opening = opening = turns.read_opening(ctx, event.text)
         rules = layers.resolve(layers.with_prompt(opening.layers, opening.asked))
-        counts_spend = any(limit.measure == "spend" for limit in rules.every_limit)
+        counts_spend = any(limit.measure in ("spend", "quota") for limit in rules.every_limit)
         if counts_spend and not event.transport.counts_exactly and not command_line.writes_transcripts():
             raise PacerError(_NO_TRANSCRIPTS)
     except PacerError as error:
@@ -110,6 +111,12 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
         asked = _of_stopped_turn(outer)
     ctx = turns.begin(outer, opening, asked, prompted=True)
     ctx.agent.added += forecast.tokens_in(len(event.text.encode()))
+    if ctx.env.pays_by_token or not ctx.transport.holds:
+        quota.expect_no_reading(ctx)
+    if limit := quota.unreadable(ctx):
+        outcomes.stop(ctx, cause := quota.cause(ctx, limit))
+        outcomes.refuse(ctx.answer, f"pacer: {cause.stop_message}")
+        return
     readings = gauges.read(ctx)
     if spent := gauges.exhausted(readings):
         outcomes.stop(ctx, changed(notices.cause(spent), stop_message=notices.spent(spent)))
@@ -162,7 +169,10 @@ def _of_stopped_turn(ctx: EventContext) -> dict[str, float]:
     """A plain "continue" must not finish with no limit what a limit has just stopped."""
     lead = ctx.ledger.agent(ctx.session.id, MAIN)
     last = ctx.ledger.by_serial(Turn, lead.turn) if lead else None
-    return dict(last.directives) if last and (last.stopped_by or last.wound_down_by) else {}
+    if not (last and (last.stopped_by or last.wound_down_by)):
+        return {}
+    # A share of a quota that has no reading would have every later prompt refused.
+    return {unit: one for unit, one in last.directives.items() if last.quota or UNITS[unit].measure != "quota"}
 
 
 def _for_firing(opening: Opening, inherited: dict[str, float]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.effort import correct
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, warnings
+from agent_pacer.engine.limits import admission, gauges, quota, warnings
 from agent_pacer.engine.usage import bill, forecast, record
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import CAP_IGNORED
@@ -53,6 +53,12 @@ def _responded(ctx: AgentContext, event: events.Responded) -> None:
         ctx.ledger.remove(reservation)
     if event.usage is None or not _count(ctx, event, event.usage):
         return
+    if event.readings:
+        spend.take_readings(ctx.ledger, ctx.turn, event.readings)
+    elif event.whole and not event.compacted and ctx.turn.quota is None:
+        quota.expect_no_reading(ctx)
+        if limit := quota.unreadable(ctx):
+            outcomes.cut_short(ctx, limit, quota.cause(ctx, limit))
     if event.compacted:
         forecast.note_compaction(ctx, event.usage.output_tokens)
     elif reservation:

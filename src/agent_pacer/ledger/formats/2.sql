@@ -22,3 +22,6 @@ ALTER TABLE sessions ADD COLUMN cap_holds INT DEFAULT 1;
 -- What `pacer stop` has asked for.
 ALTER TABLE turns ADD COLUMN stop_asked TEXT;
 ALTER TABLE agents ADD COLUMN stop_asked TEXT;
+
+-- A subscription's windows, as each turn has followed them.
+ALTER TABLE turns ADD COLUMN quota JSON_TEXT;

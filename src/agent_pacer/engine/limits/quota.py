@@ -1,0 +1,40 @@
+"""Limits on a subscription's quota that have no reading to go by."""
+
+from agent_pacer.budget.notices import Cause
+from agent_pacer.engine import outcomes
+from agent_pacer.engine.context import AgentContext
+from agent_pacer.policy.rules import Limit
+
+_NO_SUBSCRIPTION = "this session has no subscription quota, as under an API key. Use a limit in dollars, such as +$5"
+_NO_STATUS_LINE = (
+    "hook scripts have no reading of the quota. Make `pacer statusline` your status line and send one prompt, "
+    "or use the bridge (`pacer install`)"
+)
+
+
+def expect_no_reading(ctx: AgentContext) -> None:
+    """A policy also serves people with no subscription, so they are only told."""
+    if ctx.turn.quota is None:
+        ctx.turn.quota = {}
+        for limit in (one for one in ctx.rules.limits if one.measure == "quota" and not _is_directed(ctx, one)):
+            outcomes.tell(ctx, "person", f"unread {limit.key}", f"{limit.key} does not apply: {_reason(ctx)}.")
+
+
+def unreadable(ctx: AgentContext) -> Limit | None:
+    """A directive that cannot be held to, under which nothing may run."""
+    if ctx.turn.quota != {}:
+        return None
+    return next((one for one in ctx.rules.limits if one.measure == "quota" and _is_directed(ctx, one)), None)
+
+
+def cause(ctx: AgentContext, limit: Limit) -> Cause:
+    message = f"{limit.shown} ({limit.key}) cannot be held to: {_reason(ctx)}."
+    return Cause(key=limit.key, reason="a limit that has no reading", stop_message=message)
+
+
+def _is_directed(ctx: AgentContext, limit: Limit) -> bool:
+    return limit.layer == "environment" or (limit.scope == "turn" and limit.unit in ctx.turn.directives)
+
+
+def _reason(ctx: AgentContext) -> str:
+    return _NO_SUBSCRIPTION if ctx.transport.holds else _NO_STATUS_LINE

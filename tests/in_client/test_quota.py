@@ -1,0 +1,130 @@
+"""Limits in points of a subscription's windows. The API keeps the true figure."""
+
+import math
+import time
+from dataclasses import replace
+
+import pytest
+
+from agent_pacer.rehearsal.script import Reply
+from agent_pacer.rehearsal.traffic import Job
+from tests.models import cast, crowd, steps, stubborn
+from tests.scenes import PACER, eventually
+from tests.terminal import interactive
+
+DOLLARS_A_MILLION = {"output_tokens": 10, "cache_read_input_tokens": 0.2, "cache_creation_input_tokens": 2.5}
+
+
+class Account:
+    """Charges each of a script's replies to both windows, and shows them in steps."""
+
+    def __init__(self, script, *, per_dollar, used=20.6, step=1, resets_after=math.inf):
+        self.script, self.per_dollar, self.step, self.resets_after = script, per_dollar, step, resets_after
+        self.used, self.drawn, self.resets = used, 0, time.time() + 3 * 3600
+
+    def __call__(self, request):
+        reply = self.script(request)
+        counts = reply.counts | {"output_tokens": min(reply.output, request.max_tokens)}
+        points = self.per_dollar * sum(counts.get(name, 0) * price for name, price in DOLLARS_A_MILLION.items()) / 1e6
+        if self.drawn > self.resets_after:
+            self.used, self.resets, self.resets_after = 0, self.resets + 5 * 3600, math.inf
+        self.used, self.drawn = self.used + points, self.drawn + points
+        headers = {"status": "allowed"}
+        for window in ("5h", "7d"):
+            shown = self.used // self.step * self.step / 100
+            headers |= {f"{window}-utilization": f"{shown:.3f}", f"{window}-reset": str(int(self.resets))}
+        return replace(reply, headers={f"anthropic-ratelimit-unified-{key}": one for key, one in headers.items()})
+
+
+def subscribed(stage):
+    del stage.env["ANTHROPIC_API_KEY"]
+    stage.env["CLAUDE_CODE_OAUTH_TOKEN"] = "made-up-token-for-the-scripted-api"
+    stage.env["CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY"] = "16"
+    return stage
+
+
+def long_job(stage, agents, seed, **account):
+    job = Job(agents, seed, speed=100)
+    for one in job.agents.values():
+        one.steps *= 10
+    job.keep_files_with(stage.write)
+    stage.api.script = Account(job, **account)
+    return job, stage.api.script
+
+
+@pytest.mark.parametrize(
+    "account",
+    [{"per_dollar": 4}, {"per_dollar": 2.5, "step": 0.1}, {"per_dollar": 3, "resets_after": 4}],
+    ids=["whole points", "tenths", "a reset"],
+)
+def test_sixteen_agents_wind_down_at_the_limit(bridge, account):
+    stage = subscribed(bridge())
+    job, account = long_job(stage, 16, 21, **account)
+    run = stage.claude("+10%/week go", timeout=240)
+    assert 8.5 <= account.drawn <= 11
+    assert job.lead_closed
+    assert job.count("reported") >= 0.75 * job.started
+    assert all(part in run.result for part in ("turn.week", "+20%/week"))
+    assert stage.sessions()[0]["turns"][0]["points"]["week"] == pytest.approx(account.drawn, abs=1.5)
+
+
+def test_a_job_that_needs_little_of_a_large_quota_finishes(bridge):
+    stage, job = subscribed(bridge()), Job(8, 22, speed=100)
+    job.keep_files_with(stage.write)
+    stage.api.script = Account(job, per_dollar=0.05, used=20.98)
+    stage.claude("+3%/week go")
+    assert (job.count("finished"), job.lead_closed) == (8, True)
+
+
+def test_the_account_s_line_holds_whoever_else_draws_on_it(bridge):
+    stage = subscribed(bridge(policy='[quota]\nfive_hour = "100%"'))
+    job, account = long_job(stage, 4, 23, per_dollar=6, used=88)
+
+    def with_another_machine(request):
+        account.used += 0.03
+        return account(request)
+
+    stage.api.script = with_another_machine
+    assert "quota.five_hour" in stage.claude(timeout=240).result
+    assert 97 <= account.used <= 100
+    assert job.lead_closed
+
+
+def test_under_an_api_key_a_directive_is_refused_and_a_policy_does_not_apply(bridge):
+    stage = bridge(lambda _: Reply(), '[quota]\nweek = "90%"')
+    refused, plain = stage.converse("+10%/week go", "go")
+    assert "no subscription quota" in refused["result"]
+    assert (plain["result"], len(stage.api.requests)) == ("done", 1)
+    assert "quota.week does not apply" in stage.claude().shown
+
+
+def test_a_directive_stops_the_job_when_the_first_response_brings_no_reading(bridge):
+    stage = subscribed(bridge(cast(steps(crowd(1)), stubborn())))
+    assert "no subscription quota" in stage.claude("+10%/week go").result
+    assert len(stage.api.requests) <= 2  # its agent may start before that response ends
+
+
+def test_hook_scripts_go_by_the_status_line_and_refuse_without_one(scripts):
+    def lead(request):
+        return stubborn(delay=0.4)(request) if len(stage.api.requests) else Reply(text="hello")
+
+    stage = subscribed(scripts())
+    stage.api.script = account = Account(lead, per_dollar=30)
+    assert "pacer statusline" in stage.claude("+10%/week go").shown
+    assert not stage.api.requests
+    stage.settings(statusLine={"type": "command", "command": f"{PACER} statusline"})
+    with interactive(stage) as terminal:
+        terminal.say("hi")
+        terminal.expect("week 20% until")
+        terminal.say("+5%/week go")
+        eventually(lambda: stage.sessions()[0]["stopped_by"] == "turn.week")
+    assert 3.5 <= account.drawn <= 6.5
+
+
+def test_a_subscriber_sees_both_windows_and_when_they_will_run_out(bridge):
+    stage = subscribed(bridge(Account(stubborn(most=12), per_dollar=40)))
+    with interactive(stage, columns=200) as terminal:
+        terminal.say("go")
+        terminal.expect("out by")
+        assert all(part in terminal.text for part in ("5h 2", "week 2", "until"))
+    assert "of the week's quota went while it ran" in " ".join(stage.pacer("report").split())

@@ -1,0 +1,42 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent_pacer.budget.quota import Reading, Window
+
+RESETS = 10_000
+
+
+@given(st.floats(0, 60), st.floats(0.5, 10), st.lists(st.floats(0.005, 0.02), min_size=100, max_size=150))
+def test_whole_point_readings_give_the_turn_s_points_to_within_one(before, rate, requests):
+    window, usd = Window(used=before // 1, resets=RESETS), 0
+    for price in requests:
+        usd += price
+        window.take(Reading(used=(before + rate * usd) // 1, resets=RESETS), usd)
+    assert window.of_turn(usd) == pytest.approx(rate * usd, abs=1.2)
+    assert window.of_account(usd, now=0) == pytest.approx(before + rate * usd, abs=1)
+
+
+def followed(*readings):
+    window = Window(used=readings[0][0], resets=readings[0][1])
+    for usd, (used, resets) in enumerate(readings):
+        window.take(Reading(used=used, resets=resets), usd)
+    return window
+
+
+def test_a_late_response_s_older_reading_is_neither_a_reset_nor_counted_again():
+    assert followed((20, RESETS), (22, RESETS), (21, RESETS), (22, RESETS), (99, 0)).points == 2
+
+
+def test_points_on_both_sides_of_a_reset_are_added():
+    assert followed((20, RESETS), (24, RESETS), (3, 2 * RESETS)).points == 7
+
+
+def test_what_was_drawn_between_turns_is_not_the_next_turn_s():
+    window = followed((20, RESETS), (22, RESETS)).for_next_turn()
+    window.take(Reading(used=70, resets=RESETS), 0)
+    assert (window.of_turn(0), window.of_account(0, now=0)) == (0, 70)
+
+
+def test_a_reading_from_before_the_reset_stops_nothing():
+    assert followed((100, RESETS)).of_account(0, now=RESETS + 1) == 0
