@@ -28,6 +28,7 @@ export async function ask($, kind, e, more) {
   link.limited = answer.limited ?? link.limited
   complained = false
   for (const message of answer.messages ?? []) $.ui.log(message)
+  for (const alert of answer.alerts ?? []) $.ui.notify(`pacer: ${alert}`).catch(() => {})
   return answer
 }
 

@@ -7,11 +7,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Literal
 
-    from agent_pacer.budget.quota import Reading
-
     Author = Literal["person", "schedule", "machine"]
     Ending = Literal["finished", "stopped", "failed"]
-    OutcomeKind = Literal["wound down", "stopped", "cut short", "passed"]
+    OutcomeKind = Literal["nearly spent", "wound down", "stopped", "cut short", "passed"]
 
 MAIN = "main"
 SIDE_REQUEST_TOOLS = {"WebSearch", "WebFetch"}  # each call makes a model request of its own
@@ -30,6 +28,13 @@ class Transport(Record):
 
 BRIDGE = Transport(holds=True, counts_exactly=True, sees_agents=True, interrupts=True, writes_answers=True)
 SCRIPTS = Transport(holds=False, counts_exactly=False, sees_agents=False, interrupts=False, writes_answers=False)
+
+
+class Reading(Record):
+    """Of one window of a subscription's quota."""
+
+    used: float  # points, of the whole account
+    resets: float
 
 
 class Event(Record):
@@ -168,7 +173,7 @@ class Displaying(Event):
 
 
 class Responded(Event):
-    readings: "dict[str, Reading] | None" = None  # of the quota
+    readings: dict[str, Reading] | None = None
     key: str
     usage: Usage | None
     tools: list[str]
@@ -225,6 +230,7 @@ class Answer:
     def __init__(self) -> None:
         self.context: list[str] = []  # for the model
         self.messages: list[str] = []  # for the person
+        self.alerts: list[str] = []  # for one who is away
         self.refusal: str | None = None  # the prompt, request, tool or spawn does not happen
         self.halts = False  # and the agent ends
         self.held = False  # ask again when something has changed

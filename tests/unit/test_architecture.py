@@ -19,7 +19,7 @@ SOURCES = {
 ENGINE = {name: source for name, source in SOURCES.items() if name.startswith("engine.")}
 # Lowest first. A part imports only from itself and from lower rows.
 LAYERS = [
-    {"record", "errors", "wording", "atomic", "__init__"},
+    {"record", "errors", "wording", "atomic", "detached", "__init__"},
     {"codec", "git", "prices.usage", "policy.units", "effort.models"},
     {"effort.levels", "prices.rates"},
     {"events", "policy.rules"},
@@ -27,7 +27,7 @@ LAYERS = [
     {"client"},
     {"places"},
     {"policy", "ledger"},
-    {"worktrees", "report", "rehearsal", "faults"},
+    {"worktrees", "report", "rehearsal", "faults", "notify"},
     *({f"engine.{part}"} for part in ("context", "outcomes", "jobs", "worktrees", "effort", "usage", "limits")),
     *({f"engine.{part}"} for part in ("lifecycle", "on", "failure")),
     {"engine", "install"},

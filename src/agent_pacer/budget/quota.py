@@ -1,14 +1,10 @@
 """Following one window of a subscription through a turn, from readings that may move in whole points."""
 
+from agent_pacer.events import Reading
 from agent_pacer.record import Record
 
 _SAME_RESET_SECONDS = 120
 _MOST_DOUBT = 4.0
-
-
-class Reading(Record):
-    used: float  # points, of the whole account
-    resets: float
 
 
 class Window(Record):

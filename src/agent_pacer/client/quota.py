@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from agent_pacer.budget.quota import Reading
+from agent_pacer.events import Reading
 from agent_pacer.policy.units import FIVE_HOUR, WEEK
 from agent_pacer.record import Json
 

@@ -167,6 +167,10 @@ class Engine:
         for missed in self._unrecorded:
             _handler(missed).handle(changed(ctx, event=missed, session=ledger.session(missed.session) or ctx.session))
         _handler(event).handle(ctx)
+        if answer.outcomes:
+            from agent_pacer.engine.limits import alerts
+
+            alerts.announce(ctx)
         if isinstance(event, _SHOWING_NOTES) and event.reaches_person:
             answer.messages += [note.text for note in ledger.take_notes(event.session, "person")]
         if cache != before.cache:

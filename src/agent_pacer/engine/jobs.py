@@ -24,6 +24,12 @@ def tidy(ctx: Context, leaving_client: int | None) -> None:
     background.start("tidy", ctx.cache.data_folder, ctx.cache.project, leaving_client)
 
 
+def notify(ctx: Context, command: str, event: Json) -> None:
+    from agent_pacer import detached
+
+    detached.start("agent_pacer.notify", "notify", ctx.cache.data_folder, command, event)
+
+
 def refill(ctx: Context, policy: Json) -> None:
     _keeper(ctx).refill(policy)
 

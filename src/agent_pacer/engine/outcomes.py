@@ -70,6 +70,7 @@ def refuse_stopped(ctx: AgentContext) -> None:
 def warn(ctx: AgentContext, limit: Limit) -> str:
     """Returns what the agent is to be told, as does `wind_down`."""
     ctx.agent.warned.append(limit.key)
+    ctx.answer.outcomes.append(Outcome(kind="nearly spent", key=limit.key, agent=ctx.agent.id, turn=ctx.turn.serial))
     return notices.nearly_spent(limit)
 
 

@@ -75,12 +75,11 @@ class Ledger(Store):
     def reservation(self, key: str) -> Reservation | None:
         return self.only(Reservation, key=key)
 
-    def note(self, note: Note) -> None:
-        """Keeps a note, unless there has been one on its topic."""
-        fields = (note.session, note.audience, note.topic, note.text, note.about)
-        self.execute(
-            "INSERT OR IGNORE INTO notes (session, audience, topic, text, about, told) VALUES (?, ?, ?, ?, ?, 0)",
-            *fields,
+    def note(self, note: Note) -> bool:
+        """Keeps a note, unless there has been one on its topic. Returns whether it was kept."""
+        query = "INSERT OR IGNORE INTO notes (session, audience, topic, text, about, told) VALUES (?, ?, ?, ?, ?, ?)"
+        return (
+            self.execute(query, note.session, note.audience, note.topic, note.text, note.about, note.told).rowcount > 0
         )
 
     def untold(self, session: str, *audiences: "Audience") -> list[Note]:

@@ -1,8 +1,8 @@
 """The ledger's rows. Each class is the table of its name, in the plural, unless it names another."""
 
 from agent_pacer.budget.clock import Clock, steady_now
-from agent_pacer.budget.quota import Reading, Window
-from agent_pacer.events import BRIDGE, MAIN, SCRIPTS, Transport
+from agent_pacer.budget.quota import Window
+from agent_pacer.events import BRIDGE, MAIN, SCRIPTS, Reading, Transport
 from agent_pacer.record import TYPE_CHECKING, Json, Record
 
 if TYPE_CHECKING:
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from agent_pacer.budget.decide import Phase
     from agent_pacer.policy.rules import StopKind
 
-    Audience = Literal["lead", "person", "worktrees"]  # the last is for the lead, once git has been asked
+    # "worktrees" is for the lead, once git has been asked. "away" only marks that an alert has gone out.
+    Audience = Literal["lead", "person", "worktrees", "away"]
 
 REFUSAL = "refusal"  # what stopped a turn whose prompt was not taken
 

@@ -27,6 +27,7 @@ class SessionCache(Record):
     shown_verdict: str | None = None  # the one that a headless result already ends with
     shared_name: str | None = None
     shared_url: str | None = None  # kept out of the ledger, as it may hold a password
+    notify_command: str | None = None  # likewise
 
     def save(self) -> None:
         path = _path(self.session, "pacer.json")

@@ -3,7 +3,7 @@
 import time
 from datetime import date, timedelta
 
-from agent_pacer.budget.quota import Reading
+from agent_pacer.events import Reading
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Request, Turn
 from agent_pacer.policy.rules import Limit

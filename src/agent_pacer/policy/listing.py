@@ -28,6 +28,8 @@ def rows(loaded: list[Layer]) -> list[Row]:
     by_name = {layer.name: layer for layer in loaded}
     for key in ("setup", "teardown"):
         found += [(f"worktree.{key}", command, _origin(by_name[name])) for name, command in rules.worktree[key]]
+    if choice := layers.chosen(loaded, "notify", "command"):
+        found.append(("notify.command", "(set)", _origin(choice[0])))  # it may hold a secret address
     if source := layers.shared_layer(loaded):
         found.append(("shared.name", source.settings["shared"]["name"], _origin(source)))
         found.append(("shared.url", wording.redacted(source.settings["shared"]["url"]), _origin(source)))

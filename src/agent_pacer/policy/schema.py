@@ -81,6 +81,10 @@ class Worktree(Table):
     pool: Annotated[int, Field(ge=0, le=32)] | None = Field(default=None, description="Worktrees to keep ready.")
 
 
+class Notify(Table):
+    command: str = Field(min_length=1, description="A shell command, which gets one JSON object for each event.")
+
+
 class Shared(Table):
     url: str = Field(description="A redis://, rediss:// or unix:// address.")
     name: str = Field(pattern=r"^[\w.-]{1,64}$", description="Machines that use one name share one budget.")
@@ -113,6 +117,7 @@ class Policy(Table):
     clock: Clock | None = None
     worktree: Worktree | None = None
     shared: Shared | None = None
+    notify: Notify | None = None
 
     @field_validator("agent", mode="before")
     @classmethod

@@ -8,6 +8,7 @@ TEXT = """\
 # usd = 10
 # time = "30min"
 # agents = 50
+# week = "10%"          # of a subscription's quota; also five_hour
 
 [day]                   # also [session] and [week]
 # usd = 100

@@ -6,10 +6,9 @@ import sys
 
 from agent_pacer import codec
 from agent_pacer.budget.clock import Clock
-from agent_pacer.budget.quota import Reading
 from agent_pacer.client import quota
 from agent_pacer.errors import PacerError
-from agent_pacer.events import MAIN
+from agent_pacer.events import MAIN, Reading
 from agent_pacer.ledger import database, session_cache, spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Turn

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_pacer.budget.quota import Reading, Window
+from agent_pacer.budget.quota import Window
+from agent_pacer.events import Reading
 
 RESETS = 10_000
 

@@ -61,6 +61,7 @@ def remember(cache: SessionCache, opening: Opening, *, limited: bool) -> None:
     shared = layer.settings["shared"] if (layer := layers.shared_layer(opening.layers)) else {}
     cache.limited, cache.complaint, cache.shown_verdict = limited, None, None
     cache.shared_name, cache.shared_url = shared.get("name"), shared.get("url")
+    cache.notify_command = str(choice[1]) if (choice := layers.chosen(opening.layers, "notify", "command")) else None
 
 
 def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, prompted: bool) -> AgentContext:
