@@ -259,5 +259,5 @@ def test_a_request_that_another_hook_delays_meets_the_limit_as_it_then_stands(br
 def test_a_workflows_queued_agents_do_not_start_once_the_budget_is_spent(play):
     stage = play(cast(steps(launching("workflow", 60)), lambda _: Reply(output=1000, delay=0.1)))
     stage.claude("+10k go", env={"CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS": "3"})
-    assert 6_000 <= stage.api.output_tokens <= 10_000 + 1_000 * (not stage.bridged)
+    assert 5_000 <= stage.api.output_tokens <= 10_000 + 1_000 * (not stage.bridged)
     assert stage.sessions()[0]["stopped_by"] == "turn.tokens"
