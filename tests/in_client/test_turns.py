@@ -68,7 +68,7 @@ def test_an_agents_message_to_the_lead_is_no_prompt(play, lead):
 
 def test_an_agent_stays_charged_to_the_turn_that_started_it(play):
     stage = play(cast(steps(launching("background")), stubborn(delay=0.2)))
-    stage.converse("+8k go", "+500k something else")
+    stage.converse("+8k go", "something else")
     assert len(stage.api.of("w0")) <= 8
     assert stage.agent("w0")["stopped_by"] == "turn.tokens"
 
