@@ -5,6 +5,7 @@ from agent_pacer.record import Record
 
 _SAME_RESET_SECONDS = 120
 _MOST_DOUBT = 4.0
+_USUAL_REQUEST_USD = 0.03
 
 
 class Window(Record):
@@ -21,7 +22,8 @@ class Window(Record):
     has_reset: bool = False
     anchor: list[float] | None = None  # points and dollars at the first change
 
-    def take(self, reading: Reading, usd: float) -> None:
+    def take(self, reading: Reading, usd: float, in_flight: int = 0) -> None:
+        """A reading may already hold the requests `in_flight`, whose dollars are not yet known."""
         is_new = reading.resets > self.resets + _SAME_RESET_SECONDS
         if self.points is None:  # what others drew since the last turn is not this one's
             self.points, self.changed_at = usd * (self.rate or 0), usd
@@ -35,6 +37,7 @@ class Window(Record):
             self.changed_at, self.anchor = usd, self.anchor or [self.points, usd]
             if usd > self.anchor[1]:
                 self.rate = (self.points - self.anchor[0]) / (usd - self.anchor[1])
+                self.rate = min(self.rate, (self.points + self.step) / (usd + in_flight * _USUAL_REQUEST_USD))
             if self.rate and not self.has_reset:
                 self.head_start = min(self.step, max(-self.step, self.anchor[0] - self.rate * self.anchor[1]))
         self.used, self.resets, self.read_at = reading.used, reading.resets, usd

@@ -68,10 +68,10 @@ class Turn(Record):
     def windows(self) -> dict[str, Window]:
         return {unit: Window(**fields) for unit, fields in (self.quota or {}).items()}
 
-    def take_readings(self, readings: dict[str, Reading], usd: float) -> None:
+    def take_readings(self, readings: dict[str, Reading], usd: float, in_flight: int) -> None:
         windows = self.windows()
         for unit, reading in readings.items():
-            windows.setdefault(unit, Window(used=reading.used, resets=reading.resets)).take(reading, usd)
+            windows.setdefault(unit, Window(used=reading.used, resets=reading.resets)).take(reading, usd, in_flight)
         self.quota = {unit: vars(window) for unit, window in windows.items()}
 
     def now(self, clock: Clock) -> float:

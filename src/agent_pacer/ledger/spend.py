@@ -78,7 +78,9 @@ def of_turn(ledger: Ledger, turn: Turn, now: float) -> dict[str, float]:
 
 
 def take_readings(ledger: Ledger, turn: Turn, readings: dict[str, Reading]) -> None:
-    turn.take_readings(readings, total(ledger, turn_scope(turn.serial))["usd"])
+    scope = turn_scope(turn.serial)
+    in_flight = sum(scope in one.scopes for one in ledger.reservations())
+    turn.take_readings(readings, total(ledger, scope)["usd"], in_flight)
 
 
 def carry_over(ledger: Ledger, agent: int, old_turn: int, new_turn: int) -> None:

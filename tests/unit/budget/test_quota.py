@@ -41,3 +41,10 @@ def test_what_was_drawn_between_turns_is_not_the_next_turn_s():
 
 def test_a_reading_from_before_the_reset_stops_nothing():
     assert followed((100, RESETS)).of_account(0, now=RESETS + 1) == 0
+
+
+def test_a_wave_of_requests_in_flight_is_not_taken_for_a_dear_quota():
+    window = Window(used=20, resets=RESETS)
+    for used, usd in ((20, 0.06), (21, 0.09), (23, 0.12)):
+        window.take(Reading(used=used, resets=RESETS), usd, in_flight=15)
+    assert window.per_dollar() < 8
