@@ -24,10 +24,12 @@ def _reader(unit: units.Unit) -> BeforeValidator:
 
 
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"], "exclusiveMinimum": 0})
+_TEXT = WithJsonSchema({"type": "string"})
 Tokens = Annotated[int, _reader(units.TOKENS), _NUMBER_OR_TEXT]
 Dollars = Annotated[float, _reader(units.USD), _NUMBER_OR_TEXT]
-Time = Annotated[int, _reader(units.TIME), WithJsonSchema({"type": "string"})]
-Share = Annotated[float, _reader(units.WEEK), WithJsonSchema({"type": "string"})]
+Time = Annotated[int, _reader(units.TIME), _TEXT]
+FiveHourShare = Annotated[float, _reader(units.FIVE_HOUR), _TEXT]
+WeekShare = Annotated[float, _reader(units.WEEK), _TEXT]
 Level = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(_lowered)]
 Commands = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Model = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^(haiku|sonnet|opus|fable|\S*[-:/._0-9]\S*)$")]
@@ -43,10 +45,10 @@ class Spend(Table):
 
 
 class Quota(Table):
-    five_hour: Annotated[float, _reader(units.FIVE_HOUR), WithJsonSchema({"type": "string"})] | None = Field(
+    five_hour: FiveHourShare | None = Field(
         default=None, description='Points of the five-hour quota of a subscription, such as "50%".'
     )
-    week: Share | None = Field(default=None, description='Points of its weekly quota, such as "10%".')
+    week: WeekShare | None = Field(default=None, description='Points of its weekly quota, such as "10%".')
 
 
 class Turn(Quota, Spend):

@@ -71,7 +71,7 @@ def stop(lead: AgentContext, name: str | None, *, now: bool) -> str:
             turn.stop_asked = "now" if turn.stop_asked == "now" else how
         return f"The job will stop {ending}."
     running = [one for one in lead.ledger.running_in_client(lead.session.client) if one.id != MAIN]
-    chosen = called(running, name)
+    chosen = _called(running, name)
     if len(chosen) != 1:
         listed = "".join(f"\n  {one.id}  {wording.plain(one.description or one.type, 60)}" for one in chosen or running)
         fault = "More than one running agent is" if chosen else "No running agent is"
@@ -84,7 +84,7 @@ def stop(lead: AgentContext, name: str | None, *, now: bool) -> str:
     return f"{lead.about(chosen[0]).who} will stop {ending}."
 
 
-def called(agents: list[Agent], name: str) -> list[Agent]:
+def _called(agents: list[Agent], name: str) -> list[Agent]:
     """By name or description, or else by the start of an id."""
     exact = [one for one in agents if name in (one.id, one.name, one.description)]
     return exact or [one for one in agents if name and one.id.startswith(name)]
