@@ -5,6 +5,7 @@ import { watch } from './pipe.js'
 import { askAhead, billed, compact, complete, refuse, step } from './steps.js'
 
 const TICK_MS = 400
+const LONGEST_TIMER_MS = 2_000_000_000
 
 let leadTurn, abortedTurn, status, silencing
 let ticking = false, overheard = false, prompting = 0
@@ -21,16 +22,23 @@ async function isManaged($) {
 async function retireScripts($, e, next) {
   if (!(await begin($))) return next(e)
   await $.env.set('PACER_HEARS_ALL', (silencing = undefined)) // plugins are judged anew when managed settings arrive
-  const needed = ['UserPromptSubmit', 'mcp', 'SessionEnd']
+  const needed = ['UserPromptSubmit', 'mcp', 'dialog', 'SessionEnd']
   if (await isManaged($)) needed.push('SessionStart', 'SubagentStart', 'workflow', 'PostToolBatch', 'Stop')
   const hooks = e.provides.hooks.filter(({ command, args = command.split(' ') }) => needed.includes(args.at(-1)))
   return next({ ...e, provides: { ...e.provides, hooks } })
 }
 
+// The client would give up on an agent that is held for ten minutes. It reads these before a pause begins.
+async function bePatient($) {
+  await $.env.set('CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS', String(LONGEST_TIMER_MS))
+  await $.env.set('CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS', '0')
+}
+
 async function prompt($, e, next) {
-  const { refusal, context } = await ask($, 'prompt', e, { billed: await billed($) })
+  const { refusal, context, may_pause } = await ask($, 'prompt', e, { billed: await billed($) })
   if (refusal) return { drop: refusal }
   if (!link.live) return next(e)
+  if (may_pause) await bePatient($)
   if (!prompting++) await $.env.set('PACER_PROMPTING', link.client)
   try {
     return await next(context ? { ...e, context: [...(e.context ?? []), context.join('\n')] } : e)
@@ -49,6 +57,10 @@ async function classic($, e, next) {
   return context ? { ...others, additionalContext: [...(others.additionalContext ?? []), context.join('\n')] } : others
 }
 
+async function decide($, { paused, question: { text, options } }) {
+  await ask($, 'decided', { paused, choice: await $.ui.ask(text, { header: 'pacer', options }) })
+}
+
 async function tick($) {
   const waiting = await watch($)
   for (const id of strayTasks.splice(0)) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
@@ -58,6 +70,7 @@ async function tick($) {
   link.awake ||= answer.busy
   if (answer.text !== status) $.ui.status((status = answer.text))
   for (const id of answer.overdue ?? []) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
+  if (answer.question) decide($, answer).catch(() => {}) // it was dismissed, and the pause goes on
   if (!answer.interruption) return
   await $.turn.abort({ turnId: (abortedTurn = leadTurn) })
   await $.prompt.submit({ text: answer.interruption })

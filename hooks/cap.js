@@ -8,6 +8,8 @@
 //   alone   needs exactly its own, as its last response was cut
 //   bare    must get none
 
+import { sleep } from './pipe.js'
+
 const POLL_MS = 20
 const QUICK_POLLS = 25
 const ALONE_MS = 500
@@ -75,7 +77,7 @@ function mustWait(request) {
 
 // A timer uses up the hook's own time, after which the request would fail. Waiting for a program does not.
 function pause($, polls) {
-  return polls < QUICK_POLLS ? $.clock.sleep(POLL_MS) : $.process.run(['sh', '-c', 'sleep 0.2'])
+  return polls < QUICK_POLLS ? $.clock.sleep(POLL_MS) : sleep($, 0.2)
 }
 
 // Resolves once the request may be started. Call `sent` at its first chunk, and `release` when it needs no more.

@@ -2,6 +2,8 @@
 
 const ATTEMPTS = 3
 const HUNG_TICKS = 20
+const PATIENT_TICKS = 3
+const SLEEP_SECONDS = 20
 const LONGEST_TEXT = 600_000
 const UNWANTED = ['messages', 'toolUses']
 
@@ -23,32 +25,52 @@ async function read($, pipe) {
   const lines = (pipe.text + piece.text).split('\n')
   pipe.text = lines.pop()
   pipe.silentTicks = 0
-  for (const answer of lines.map((line) => JSON.parse(line))) pipe.waiting.get(answer.id)?.(answer)
+  for (const answer of lines.map((line) => JSON.parse(line))) {
+    const waiter = pipe.waiting.get(answer.id)
+    if (waiter) Object.assign(waiter, { answer }).wake()
+  }
+}
+
+function wakeAll(pipe) {
+  for (const waiter of pipe.waiting.values()) waiter.wake()
 }
 
 function drop($, pipe) {
   if (pipe.dropped) return
   pipe.dropped = true
   opening = undefined
-  for (const settle of pipe.waiting.values()) settle()
+  wakeAll(pipe)
   $.process.signal({ token: pipe.token, signal: 'SIGKILL' }).catch(() => {})
+}
+
+// A hook that awaits a plain promise uses up its own time, after which a held request is sent. A `$` call stops
+// that clock. The client allows few reads at once, so one waiter reads for all, and the others wait for a program.
+function wait($, pipe, waiter) {
+  const start = (call, holder, role) => (holder[role] = call.catch((error) => (waiter.error = error)).then(() => ((holder[role] = undefined), waiter.wake())))
+  return new Promise((resolve) => {
+    waiter.wake = resolve
+    if (!pipe.reading) start(read($, pipe), pipe, 'reading')
+    else if (waiter.ticks >= PATIENT_TICKS && !waiter.sleeping) start(sleep($, SLEEP_SECONDS), waiter, 'sleeping')
+  })
 }
 
 async function attempt($, id, text) {
   const pipe = await (opening ??= open($)).catch(() => (opening = undefined))
   if (!pipe) return
-  let answer
-  const arrived = new Promise((resolve) => pipe.waiting.set(id, (given) => resolve((answer ??= given))))
-  try {
-    await $.process.send({ token: pipe.token, text })
-    // Awaiting `arrived` alone would use up the hook's own time, after which a held request is sent.
-    while (!answer && !pipe.dropped) await Promise.race([arrived, read($, pipe)])
-  } catch (error) {
-    if (/aborted/.test(error)) answer ??= { refusal: '[pacer] Interrupted.' } // this hook was, and not the process
-    else if (!answer) drop($, pipe)
-  }
+  const waiter = { ticks: 0, wake() {} }
+  pipe.waiting.set(id, waiter)
+  await $.process.send({ token: pipe.token, text }).catch((error) => (waiter.error = error))
+  while (!(waiter.answer || waiter.error || pipe.dropped)) await wait($, pipe, waiter)
   pipe.waiting.delete(id)
-  return answer
+  if (!pipe.reading) wakeAll(pipe)
+  else pipe.reading.then(() => pipe.reading || wakeAll(pipe))
+  if (waiter.answer) return waiter.answer
+  if (/aborted/.test(waiter.error)) return { refusal: '[pacer] Interrupted.' } // this hook was, and not the process
+  drop($, pipe)
+}
+
+export function sleep($, seconds) {
+  return $.process.run(['sh', '-c', `sleep ${seconds}`])
 }
 
 function trim(key, value) {
@@ -71,5 +93,6 @@ export async function exchange($, question, isWanted) {
 export async function watch($) {
   const pipe = await opening?.catch(() => {})
   if (pipe?.waiting.size && ++pipe.silentTicks > HUNG_TICKS) drop($, pipe)
+  for (const waiter of pipe?.waiting.values() ?? []) if (++waiter.ticks === PATIENT_TICKS) waiter.wake()
   return pipe?.waiting.size > 0
 }

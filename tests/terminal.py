@@ -80,6 +80,6 @@ def interactive(stage, *flags, tools=TOOLS, within=(), **options):
     trust(stage)
     flags = ("--model=sonnet", "--permission-mode=default", f"--allowedTools={tools}", *flags)
     terminal = Terminal(stage, *within, stage.client, *flags, **options)
-    terminal.expect("Claude Code")
+    terminal.expect("❯" if "--continue" in flags else "Claude Code")  # noqa: RUF001
     time.sleep(1)
     return terminal

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
     Author = Literal["person", "schedule", "machine"]
     Ending = Literal["finished", "stopped", "failed"]
-    OutcomeKind = Literal["nearly spent", "wound down", "stopped", "cut short", "passed"]
+    OutcomeKind = Literal["nearly spent", "paused", "wound down", "stopped", "cut short", "passed"]
 
 MAIN = "main"
 SIDE_REQUEST_TOOLS = {"WebSearch", "WebFetch"}  # each call makes a model request of its own
@@ -196,6 +196,13 @@ class Tick(Event):
     pass
 
 
+class Decided(Event):
+    """The person has answered a pause's dialog."""
+
+    pause: str
+    choice: str
+
+
 class StatusWanted(Event):
     pass
 
@@ -243,6 +250,9 @@ class Answer:
         self.text: str | None = None  # to show: a message or its footer, the status, or a parting line
         self.overdue: list[str] = []  # subagents to end now
         self.interruption: str | None = None  # end the lead now, and tell it this
+        self.may_pause = False  # the turn that this prompt begins
+        self.paused: str | None = None  # names the pause that is in force
+        self.question: Json | None = None  # about that pause, for the client's dialog
         self.busy = False  # an agent is running, so the ticks go on
         self.parent: str | None = None  # for the environment of the client's commands
         self.worktree: Json | None = None

@@ -26,6 +26,17 @@ def local_policy(project: str | Path) -> Path:
     return Path(project, ".claude", "pacer.local.toml")
 
 
+def local_policy_is_committed(project: Path) -> bool:
+    """Whether it may have come with the repository, and so from somebody else."""
+    from agent_pacer import git
+
+    local = local_policy(project)
+    linked = local.resolve() != local and local.resolve().is_relative_to(project)
+    elsewhere = not local.exists()  # in a bare repository's checkout, where it may be committed
+    name = f":(icase){local.relative_to(project)}"
+    return linked or elsewhere or bool(checkout(project) and git.run(project, "ls-files", "--", name))
+
+
 def data_folder() -> Path:
     """Holds the ledger and rescued work. Under a managed policy, moving it must not reset a day's count."""
     moved = os.environ.pop("XDG_DATA_HOME", None) if managed_policy().exists() else None

@@ -1,5 +1,7 @@
 """How amounts and other people's text are written, everywhere."""
 
+import time
+
 
 def plain(text: str, width: int = 80) -> str:
     """One line that is safe to print: no control characters, and no longer than `width`."""
@@ -24,6 +26,10 @@ def duration(seconds: float) -> str:
     days, hours = divmod(hours, 24) if hours >= 48 else (0, hours)
     parts = ((days, "d"), (hours, "h"), (0 if days else minutes, "min"), (0 if hours or days else rest, "s"))
     return "".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
+
+
+def moment(at: float, now: float) -> str:
+    return time.strftime("%H:%M" if at - now < 20 * 3600 else "%a %H:%M", time.localtime(at))
 
 
 def size(count: int) -> str:

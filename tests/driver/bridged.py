@@ -3,16 +3,32 @@
 import itertools
 import json
 import threading
+from datetime import UTC, datetime
 
 from agent_pacer.transport.server import Server
 from tests.driver.client import Client
 
 _TICK_SECONDS = 2.0  # the real one ticks five times as often, which would only slow a simulation
+_PAUSED_TICK_SECONDS = 60.0
 _ADMISSION_SECONDS = 1.0
+
+
+def _rate_limits(headers):
+    told = {name.removeprefix("anthropic-ratelimit-unified-"): value for name, value in headers.items()}
+    return [
+        {
+            "kind": kind,
+            "percentUsed": round(100 * float(told[f"{window}-utilization"]), 1),
+            "resetsAt": datetime.fromtimestamp(int(told[f"{window}-reset"]), UTC).isoformat(),
+        }
+        for window, kind in (("5h", "five_hour"), ("7d", "seven_day"))
+        if told
+    ]
 
 
 class BridgedClient(Client):
     ignores_caps = False
+    dialog = None  # the tick that opened the latest one
 
     def open(self):
         self._answers, self._ids, self._upcoming, self._running = {}, itertools.count(), {}, {}
@@ -30,6 +46,10 @@ class BridgedClient(Client):
         with self._arrival:  # a job answers from another thread
             assert self._arrival.wait_for(lambda: id_ in self._answers, timeout=60)
         return self._answers.pop(id_)
+
+    def choose(self, choice):
+        dialog, self.dialog = self.dialog, None
+        self.ask("decided", {"paused": dialog["paused"], "choice": choice})
 
     def submit(self, text, by_person):
         origin = {"kind": "sdk" if by_person else "task-notification"}
@@ -51,7 +71,8 @@ class BridgedClient(Client):
         reply = yield from self._capped(agent, terms.get("cap", {"mode": "free"}))
         response = {"usage": reply.counts | {"model": agent.model}, "answer": reply.text, "stopReason": reply.ending}
         tools = [name for name, _ in reply.tools]
-        counted = self.ask("stepped", step, key=expected["key"], response=response, tools=tools, billed=self.usd)
+        figures = {"billed": self.usd, "rateLimits": _rate_limits(reply.headers)}
+        counted = self.ask("stepped", step, key=expected["key"], response=response, tools=tools, **figures)
         agent.said = reply.text + counted.get("text", "") * bool(terms.get("last_word"))
         agent.news += counted.get("context", [])
         return reply
@@ -112,12 +133,13 @@ class BridgedClient(Client):
         while self.is_open:
             answer = self.ask("tick", {})
             self.status = answer.get("text")
+            self.dialog = answer if "question" in answer else self.dialog
             for id_ in answer.get("overdue", []):
                 self._running[id_].halted = True
             if "interruption" in answer:
                 self.lead.halted = True
                 self._notifications.append(answer["interruption"])
-            yield _TICK_SECONDS
+            yield _PAUSED_TICK_SECONDS if "paused" in answer else _TICK_SECONDS
 
     def _classic(self, name, agent, **fields):
         answer = self.ask("classic", self.payload(name, agent, **fields), billed=self.usd)

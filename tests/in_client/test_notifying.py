@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from agent_pacer.rehearsal.script import Reply
 from tests.models import cast, crowd, steps, stubborn
 from tests.scenes import eventually
@@ -35,6 +37,21 @@ def test_a_failing_command_is_reported_without_its_text(play):
 def test_a_project_cannot_set_the_command(bridge):
     stage = bridge(policy='[notify]\ncommand = "true"')
     assert "notify is not allowed in a project" in stage.claude().shown
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_local_command_that_came_with_the_repository_waits_for_approval(bridge, committed):
+    stage = bridge(cast(steps(crowd(1)), stubborn()))
+    heard = stage.root / "heard"
+    stage.write(".claude/pacer.local.toml", f'[notify]\ncommand = "cat >> {heard}"')
+    if committed:
+        stage.commit()
+        stage.claude("+6k go")
+        stage.await_background()
+        assert not heard.exists()
+        assert "allowed notify" in stage.pacer("policy", "allow")
+    stage.claude("+6k go")
+    eventually(heard.exists, 10)
 
 
 def test_the_client_s_own_channel_is_used(bridge):

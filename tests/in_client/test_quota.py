@@ -1,46 +1,13 @@
 """Limits in points of a subscription's windows. The API keeps the true figure."""
 
-import math
-import time
-from dataclasses import replace
-
 import pytest
 
 from agent_pacer.rehearsal.script import Reply
 from agent_pacer.rehearsal.traffic import Job
+from tests.account import Account, subscribed
 from tests.models import cast, crowd, steps, stubborn
 from tests.scenes import PACER, eventually
 from tests.terminal import interactive
-
-DOLLARS_A_MILLION = {"output_tokens": 10, "cache_read_input_tokens": 0.2, "cache_creation_input_tokens": 2.5}
-
-
-class Account:
-    """Charges each of a script's replies to both windows, and shows them in steps."""
-
-    def __init__(self, script, *, per_dollar, used=20.6, step=1, resets_after=math.inf):
-        self.script, self.per_dollar, self.step, self.resets_after = script, per_dollar, step, resets_after
-        self.used, self.drawn, self.resets = used, 0, time.time() + 3 * 3600
-
-    def __call__(self, request):
-        reply = self.script(request)
-        counts = reply.counts | {"output_tokens": min(reply.output, request.max_tokens)}
-        points = self.per_dollar * sum(counts.get(name, 0) * price for name, price in DOLLARS_A_MILLION.items()) / 1e6
-        if self.drawn > self.resets_after:
-            self.used, self.resets, self.resets_after = 0, self.resets + 5 * 3600, math.inf
-        self.used, self.drawn = self.used + points, self.drawn + points
-        headers = {"status": "allowed"}
-        for window in ("5h", "7d"):
-            shown = self.used // self.step * self.step / 100
-            headers |= {f"{window}-utilization": f"{shown:.3f}", f"{window}-reset": str(int(self.resets))}
-        return replace(reply, headers={f"anthropic-ratelimit-unified-{key}": one for key, one in headers.items()})
-
-
-def subscribed(stage):
-    del stage.env["ANTHROPIC_API_KEY"]
-    stage.env["CLAUDE_CODE_OAUTH_TOKEN"] = "made-up-token-for-the-scripted-api"
-    stage.env["CLAUDE_CODE_MAX_TOOL_USE_CONCURRENCY"] = "16"
-    return stage
 
 
 def long_job(stage, agents, seed, **account):
@@ -126,4 +93,5 @@ def test_a_subscriber_sees_both_windows_and_when_they_will_run_out(bridge):
         terminal.say("go")
         terminal.expect("out by")
         assert all(part in terminal.text for part in ("5h 2", "week 2", "until"))
+        assert all(part in stage.pacer("watch") for part in ("5h 2", "week 2", "until"))
     assert "of the week's quota went while it ran" in " ".join(stage.pacer("report").split())

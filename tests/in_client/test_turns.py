@@ -155,7 +155,7 @@ def test_a_headless_fork_that_is_cut_short_says_how_to_go_on(play, model):
     stage = play(cast(steps(), deep=model()))
     stage.write(".claude/skills/deep/SKILL.md", FORKED_SKILL)
     run = stage.claude("/deep +5k look")
-    assert "such as +10k" in (run.result if stage.bridged else run.stderr)
+    assert "`+10k continue`" in (run.result if stage.bridged else run.stderr)
 
 
 def test_resuming_an_agent_does_not_get_it_past_its_own_limit(play):

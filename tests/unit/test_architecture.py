@@ -67,7 +67,7 @@ def test_no_handler_imports_another():
 
 
 def test_one_module_writes_phases_stops_and_refusals():
-    fields = {"phase", "stopped_by", "stop_reason", "wound_down_by", "winding_down", "verdict", "refusal"}
+    fields = {"phase", "stopped_by", "stop_reason", "wound_down_by", "winding_down", "paused_by", "verdict", "refusal"}
     nodes = ((name, node) for name, source in ENGINE.items() for node in ast.walk(ast.parse(source)))
     writes = (
         (name, node.attr) for name, node in nodes if isinstance(node, ast.Attribute) and type(node.ctx) is ast.Store

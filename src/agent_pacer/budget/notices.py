@@ -1,10 +1,13 @@
 """What agents and people are told about a limit. Text for a model is short and factual."""
 
+from agent_pacer import wording
 from agent_pacer.policy.rules import STOP, Limit
 from agent_pacer.policy.units import UNITS
-from agent_pacer.record import Record
+from agent_pacer.record import Json, Record
 
 TAG = "[pacer]"
+STOP_JOB, WAIT, MORE = "Stop", "Keep waiting", " more"  # in a pause's dialog
+WAYS_OUT_OF_A_PAUSE = "In another terminal, `pacer limit` gives it more and `pacer stop` ends it."
 _THE_USER = "the user's request to stop"
 
 _OWNERS = {"turn": "the turn's", "session": "the session's", "day": "the daily", "week": "the weekly"}
@@ -30,7 +33,7 @@ class Cause(Record):
 
 def cause(limit: Limit, *, wound_down: bool = False) -> Cause:
     if limit.unit == STOP:
-        message = "Stopped with `pacer stop`. The work is incomplete. To go on, say so in a new prompt."
+        message = "Stopped with `pacer stop`. The work is incomplete. To go on, type `continue`."
         return Cause(key=limit.key, reason=_THE_USER, stop_message=message)
     what, work = ("Wound down early because of", "may be") if wound_down else ("Stopped by", "is")
     message = f"{what} {name(limit)}, {_origin(limit)}. The work {work} incomplete. {_way_on(limit)}"
@@ -44,6 +47,21 @@ def too_dear(limit: Limit, price: float, left: float, is_lead: bool) -> Cause:
     shorter = " A new conversation (/clear) has a cheaper prompt." * is_lead
     message = f"Stopped by {name(limit)}, {_origin(limit)}: {fact}. The work is incomplete. "
     return Cause(key=limit.key, reason=f"{name(limit)}: {fact}", stop_message=message + _way_on(limit, price) + shorter)
+
+
+def paused(limit: Limit, resets: float | None, now: float) -> str:
+    by_itself = f" It goes on when the window resets, at {wording.moment(resets, now)}." if resets else ""
+    return f"Paused: little is left of {name(limit)}.{by_itself} {WAYS_OUT_OF_A_PAUSE}"
+
+
+def question(limit: Limit, *, can_raise: bool) -> Json:
+    directive = UNITS[limit.unit].directive
+    offer = [f"{directive(limit.amount)}{MORE}"] if directive and can_raise and limit.scope == "turn" else []
+    return {"text": f"Paused: little is left of {name(limit)}. What now?", "options": [*offer, WAIT, STOP_JOB]}
+
+
+def way_back(session: str) -> str:
+    return f"`claude --resume {session}` opens this session again."
 
 
 def passed(limit: Limit) -> str:
@@ -85,6 +103,11 @@ def no_new_agent(limit: Limit) -> str:
     return f"{TAG} No new agent can start: {name(limit)} leaves no room. That work is not done."
 
 
+def refuses_agent_for(text: str, limit: Limit) -> bool:
+    """Whatever amount the limit had then."""
+    return text.startswith(f"{TAG} No new agent can start") and f"({limit.key})" in text
+
+
 def deferred(limit: Limit) -> str:
     return f"{TAG} Waiting for the remaining agents, as little is left of {name(limit)}."
 
@@ -118,11 +141,9 @@ def _origin(limit: Limit) -> str:
 def _way_on(limit: Limit, needed: float = 0) -> str:
     raise_it = "ask your administrator to raise it" if limit.layer == "managed" else f"raise it in {limit.source}"
     if limit.scope in _RESETS:
-        return f"{_RESETS[limit.scope]} To go on sooner, {raise_it}."
-    if (
-        limit.scope == "turn"
-        and limit.layer in ("prompt", "user", "local")
-        and (directive := UNITS[limit.unit].directive)
-    ):
-        raise_it = f"start it with a larger one, such as {directive(2 * max(limit.amount, needed))}"
-    return f"A new prompt has a fresh budget; for more, {raise_it}."
+        return f"{_RESETS[limit.scope]} To go on sooner, {raise_it} and type `continue`."
+    directive = UNITS[limit.unit].directive
+    if directive and limit.scope == "turn" and limit.layer in ("prompt", "user", "local"):
+        larger = f"`{directive(2 * max(limit.amount, needed))} continue`"
+        return f"To go on, type {larger}." if needed else f"Type `continue` for as much again, or {larger} for more."
+    return f"Type `continue` for as much again. For more, {raise_it}."

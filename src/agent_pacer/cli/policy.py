@@ -61,6 +61,21 @@ def check(file: Path | None) -> None:
 
 
 @policy.command()
+def allow() -> None:
+    """Approve the notify command of a local policy that came with the repository."""
+    from agent_pacer import notify
+    from agent_pacer.ledger.ledger import Ledger
+
+    project, ledger = str(places.project_root(".")), Ledger(str(places.data_folder()))
+    layer, command = layers.chosen(layers.load(project), "notify", "command") or (None, "")
+    if not (layer and layer.name == "local" and notify.awaits_approval(ledger, project, str(command))):
+        click.echo("No notify command waits for approval.")
+        return
+    notify.allow(ledger, project, str(command))
+    click.echo(f"allowed notify: {json.dumps(command)}")
+
+
+@policy.command()
 def schema() -> None:
     """Print the JSON Schema, for editors."""
     from agent_pacer.policy.schema import Policy

@@ -87,6 +87,8 @@ def _own(question: Json, e: Json) -> events.Event | None:
             return events.Compacting(**base, key=question["key"], asked=e.get("trigger") == "manual")
         case "tick":
             return events.Tick(**base)
+        case "decided":
+            return events.Decided(**base, pause=text(e, "paused"), choice=text(e, "choice"))
         case "status":
             return events.StatusWanted(**base)
         case "isolate" if e["for"] == "agent":

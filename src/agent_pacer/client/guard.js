@@ -1,5 +1,5 @@
 // Runs first in a workflow script, with the figures that pacer gives it. It is joined into one line.
-(({ total, spent, limits, atOnce, spendFile }) => {
+(({ total, spent, limits, atOnce, spendFile, countsDollars }) => {
   const native = globalThis.budget;
   const before = native.spent();
   const tokens = () => native.spent() - before;
@@ -11,11 +11,12 @@
   // A script has no clock, only timers.
   let seconds = 0;
   let agents = 0;
-  for (const { unit, stopsAt } of limits) {
-    for (let step = 1; unit === 'seconds' && step <= 50; step++) {
-      setTimeout(() => { seconds = Math.max(seconds, (step / 50) * stopsAt); }, step * 20 * stopsAt);
+  const passTime = (from, to) => {
+    for (let step = 1; step <= 50; step++) {
+      setTimeout(() => { seconds = Math.max(seconds, from + (step / 50) * (to - from)); }, step * 20 * (to - from));
     }
-  }
+  };
+  for (const { unit, stopsAt } of limits) if (unit === 'seconds') passTime(0, stopsAt);
 
   // Dollars are read when an agent ends. Until the next reading they are guessed from output and agents started.
   const child = globalThis.workflow;
@@ -23,8 +24,13 @@
   let running = 0;
   const readSpend = async () => {
     const at = { tokens: tokens(), agents };
-    const spent = spendFile && (await child({ scriptPath: spendFile }).catch(() => null));
+    const { spent, amounts = {} } = (await child({ scriptPath: spendFile }).catch(() => null)) ?? {};
     if (spent) reading = { spent, tokens: at.tokens, agents: at.agents - running };
+    for (const one of limits) {
+      const raise = (amounts[one.key] ?? one.amount) - one.amount;
+      for (const figure of ['amount', 'size', 'calmUntil', 'stopsAt']) one[figure] += raise;
+      if (raise && one.unit === 'seconds') passTime(seconds, one.stopsAt);
+    }
   };
   const dollars = ({ key, before, each, perToken }) =>
     (reading.spent[key] ?? before) - before + (tokens() - reading.tokens) * perToken + (agents - reading.agents) * each;
@@ -35,14 +41,17 @@
 
   // Hook scripts cannot refuse a workflow agent, so they give each limit a refusal. The bridge needs none.
   // pacer learns of a refusal from the run's log.
+  // A limit may have been raised since the run began.
+  const firstReached = () => limits.find((one) => one.refusal && used(one) >= one.stopsAt);
   const checked = (start, newAgents) => async (...given) => {
-    const reached = limits.find((one) => one.refusal && used(one) >= one.stopsAt);
+    if (firstReached() && !refused) await readSpend();
+    const reached = firstReached();
     if (reached && !refused) log(reached.refusal);
     try {
       if (reached) throw new Error(reached.refusal);
       agents += newAgents;
       running += newAgents;
-      return await start(...given).finally(() => { running -= newAgents; return readSpend(); });
+      return await start(...given).finally(() => { running -= newAgents; return countsDollars && readSpend(); });
     } catch (error) {
       refused ||= String(error.message).includes('[pacer] No new agent');
       throw error;

@@ -27,7 +27,7 @@ def guarded(call: Json, figures: Json | None, *, cwd: str, project: str) -> Json
     changed = _GUARD.sub("", script)
     if figures and (end := _end_of_meta(changed)):
         if not (figures.get("atOnce") or _READS_LEFT.search(changed)):  # it would only add lines to the run's log
-            figures = figures | {"spendFile": None}
+            figures = figures | {"countsDollars": False}
         source = Path(__file__).with_name("guard.js").read_text(encoding="utf-8")
         # On one line, so that errors keep their line numbers.
         code = " ".join(line.strip() for line in source.splitlines() if not line.lstrip().startswith("//"))
@@ -48,16 +48,41 @@ def spend_file(lead_transcript: str, turn: int) -> str:
     return os.path.join(lead_transcript.removesuffix(".jsonl"), "workflows", "scripts", f"pacer-spend-{turn}.js")
 
 
-def write_spend(lead_transcript: str, turn: int, spent: dict[str, float]) -> None:
+def write_spend(lead_transcript: str, turn: int, figures: Json) -> None:
     meta = json.dumps({"name": "pacer-spend", "description": "What has been spent"})
     atomic.write(
-        Path(spend_file(lead_transcript, turn)), f"export const meta = {meta}\nreturn {json.dumps(spent)}\n".encode()
+        Path(spend_file(lead_transcript, turn)), f"export const meta = {meta}\nreturn {json.dumps(figures)}\n".encode()
     )
 
 
 def log_of(lead_transcript: str, run: str) -> list[str]:
     lines = settings.read(Path(lead_transcript.removesuffix(".jsonl"), "workflows", f"{run}.json")).get("logs")
     return [str(line) for line in lines] if isinstance(lines, list) else []
+
+
+def runs_since(lead_transcript: str, since: float) -> list[tuple[str, str]]:
+    """Each run's id and its saved script."""
+    folder = Path(lead_transcript.removesuffix(".jsonl"))
+    journals = (one for one in sorted(folder.glob("subagents/workflows/wf_*")) if one.stat().st_mtime >= since - 1)
+    found = []
+    for run in (journal.name for journal in journals):
+        recorded = settings.read(folder / "workflows" / f"{run}.json").get("scriptPath")
+        if script := recorded or next(folder.glob(f"workflows/scripts/*-{run}.js"), None):  # the client was ended first
+            found.append((run, str(script)))
+    return found
+
+
+def forget_results(lead_transcript: str, run: str, agents: set[str]) -> None:
+    """A run that is resumed takes each agent's result from its journal, and runs those that have none there."""
+    journal = Path(lead_transcript.removesuffix(".jsonl"), "subagents", "workflows", run, "journal.jsonl")
+    rows = journal.read_bytes().splitlines(keepends=True) if journal.is_file() else []
+    kept = [row for row in rows if not (row.endswith(b"\n") and _is_result_of(json.loads(row), agents))]
+    if kept != rows:
+        atomic.write(journal, b"".join(kept), mode=0o600)
+
+
+def _is_result_of(row: Json, agents: set[str]) -> bool:
+    return row.get("type") == "result" and row.get("agentId") in agents
 
 
 def verification(lead_transcript: str, run: str, worktree: str) -> Literal["passed", "failed", "unverified"] | None:

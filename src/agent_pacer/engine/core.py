@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     Result = TypeVar("Result")
 
 _IMPATIENT_SECONDS = 0.05
-_SHOWING_NOTES = (events.BatchFinished, events.Prompted, events.AgentEnded, events.Tick)
+_SHOWING_NOTES = (events.BatchFinished, events.Prompted, events.AgentEnded, events.Tick, events.Decided)
 
 # Each module in `on` has `handle(ctx)`, and may have `prepare(ctx, ledger)` for before the ledger is locked.
 _HANDLERS = {
@@ -35,6 +35,7 @@ _HANDLERS = {
     "tool": (events.ToolStarting, events.ToolFinished, events.Spawning),
     "agent": (events.AgentStarted, events.AgentEnded, events.Waiting),
     "tick": (events.Tick, events.StatusWanted, events.Displaying),
+    "decision": (events.Decided,),
     "session": (events.SessionStarted, events.SessionEnded),
     "worktree": (events.WorktreeWanted, events.WorktreeInspected, events.WorktreeReleased),
 }

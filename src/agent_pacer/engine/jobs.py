@@ -24,10 +24,10 @@ def tidy(ctx: Context, leaving_client: int | None) -> None:
     background.start("tidy", ctx.cache.data_folder, ctx.cache.project, leaving_client)
 
 
-def notify(ctx: Context, command: str, event: Json) -> None:
+def notify(ctx: Context, command: str, layer: str | None, event: Json) -> None:
     from agent_pacer import detached
 
-    detached.start("agent_pacer.notify", "notify", ctx.cache.data_folder, command, event)
+    detached.start("agent_pacer.notify", "notify", ctx.cache.data_folder, command, layer, event)
 
 
 def refill(ctx: Context, policy: Json) -> None:

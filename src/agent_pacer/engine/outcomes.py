@@ -38,10 +38,26 @@ def reopen(ctx: AgentContext, key: str) -> None:
     """The limit has a new amount, so new agents may start, and those still at work need not report for it."""
     if ctx.turn.winding_down == key:
         ctx.turn.winding_down = None
+    if ctx.turn.paused_by == key:
+        unpause(ctx.turn, ctx.now)
     for agent in (ctx.agent, *ctx.ledger.running_in_turn(ctx.turn.serial)):
         agent.warned = [one for one in agent.warned if one != key]
         if agent.wound_down_by == key and not agent.stopped_by:
             agent.phase = "working"
+
+
+def pause(ctx: AgentContext, limit: Limit, message: str) -> None:
+    turn = ctx.turn
+    turn.begin_waiting(ctx.now, ctx.agent.id)
+    turn.paused_by, turn.pauses = limit.key, turn.pauses + 1
+    ctx.answer.outcomes.append(Outcome(kind="paused", key=limit.key, agent=ctx.agent.id, turn=turn.serial))
+    tell(ctx, "person", f"paused {turn.pause_name}", message)
+
+
+def unpause(turn: Turn, now: float) -> None:
+    if turn.paused_by:
+        turn.paused_by = None
+        turn.end_waiting(now)
 
 
 def refuse(answer: Answer, text: str, *, halting: bool = False) -> None:
@@ -80,7 +96,7 @@ def wind_down(ctx: AgentContext, limit: Limit) -> str:
     if limit.scope != "agent":
         turn.winding_down = cause.key
     if not turn.stopped_by:
-        turn.wound_down_by, turn.verdict = cause.key, _with_excess(turn, cause.stop_message)
+        turn.wound_down_by, turn.verdict = cause.key, _verdict(ctx, cause)
     _publish(ctx, "wound down", cause)
     return notices.report_now(limit)
 
@@ -130,7 +146,7 @@ def _publish(ctx: AgentContext, kind: "OutcomeKind", cause: Cause) -> None:
         tell(ctx, "person", f"passed {turn.serial}", cause.stop_message)
         return
     if turn.stopped_by is None or not cause.key.startswith("agent."):
-        turn.stopped_by, turn.verdict = cause.key, _with_excess(turn, cause.stop_message)
+        turn.stopped_by, turn.verdict = cause.key, _verdict(ctx, cause)
     if kind == "cut short" or not ctx.is_lead:  # the lead's stop is the last thing shown
         tell(ctx, "person", f"stopped {turn.serial} {cause.key}", cause.stop_message)
     if kind == "stopped" and not ctx.is_lead:
@@ -141,6 +157,11 @@ def _publish(ctx: AgentContext, kind: "OutcomeKind", cause: Cause) -> None:
             notices.agent_stopped(ctx.who, cause.reason),
             quoting=True,
         )
+
+
+def _verdict(ctx: AgentContext, cause: Cause) -> str:
+    way_back = "" if ctx.env.attended else f" {notices.way_back(ctx.turn.session)}"
+    return _with_excess(ctx.turn, cause.stop_message + way_back)
 
 
 def _with_excess(turn: Turn, message: str) -> str:

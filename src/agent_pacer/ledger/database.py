@@ -7,7 +7,7 @@ import time
 from agent_pacer import codec
 from agent_pacer.errors import PacerError
 
-FORMAT = 2
+FORMAT = 3
 FILE = "ledger.sqlite3"
 PATIENCE_SECONDS = 5.0
 _SHORT_LOG_BYTES = 400_000

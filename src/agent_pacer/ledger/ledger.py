@@ -1,5 +1,6 @@
 """What the engine asks of the ledger about sessions, turns and agents."""
 
+from agent_pacer.events import MAIN
 from agent_pacer.ledger.rows import REFUSAL, Agent, Call, Note, Reservation, Session, Turn
 from agent_pacer.ledger.store import Store
 from agent_pacer.record import TYPE_CHECKING, Json
@@ -34,6 +35,9 @@ class Ledger(Store):
         clause = "WHERE session = ? AND started <= ? AND stopped_by IS NOT ? ORDER BY serial DESC"
         return self.first(Turn, clause, session, at, REFUSAL)
 
+    def firings_of(self, origin: Turn) -> list[Turn]:
+        return self.select(Turn, "WHERE serial > ? AND origin = ?", origin.serial, origin.serial)
+
     def agent(self, session: str, id_: str) -> Agent | None:
         return self.only(Agent, session=session, id=id_)
 
@@ -42,6 +46,11 @@ class Ledger(Store):
 
     def agents(self, session: str) -> list[Agent]:
         return self.select(Agent, "WHERE session = ? ORDER BY serial", session)
+
+    def unfinished(self, turn: Turn) -> list[Agent]:
+        """The turn's subagents that a limit ended early."""
+        clause = "WHERE session = ? AND turn = ? AND id != ? AND ended AND coalesce(stopped_by, wound_down_by) NOT NULL"
+        return self.select(Agent, clause, turn.session, turn.serial, MAIN)
 
     def undelivered(self, session: str) -> list[Agent]:
         return self.select(Agent, "INDEXED BY agents_undelivered WHERE session = ? AND NOT delivered", session)

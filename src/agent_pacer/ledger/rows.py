@@ -28,7 +28,7 @@ class Session(Record):
     ended: float | None = None
     since: float = 0  # transcript rows from before this are counted elsewhere, or predate pacer
     host: int | None = None  # the agent whose shell started this client
-    schedules: Json | None = None  # a checksum of each loop's prompt, with the directives behind it
+    schedule_turns: Json | None = None  # a checksum of each loop's prompt, with the turn that set it up
     inherited: Json | None = None  # the client's totals before `started`; None while unknown
     bill_offset: float | None = None  # how much of the client's running total is accounted for
     settled: bool = False
@@ -58,6 +58,9 @@ class Turn(Record):
     agents: int = 0
     usual: float = 0  # output tokens in a subagent's response
     winding_down: str | None = None  # the limit for which no new agent starts
+    paused_by: str | None = None  # the limit for which every agent is held
+    pauses: int = 0
+    origin: int | None = None  # the turn that set up the schedule that this one is a firing of
     stop_asked: "StopKind | None" = None
     wound_down_by: str | None = None
     stopped_by: str | None = None
@@ -74,6 +77,10 @@ class Turn(Record):
             windows.setdefault(unit, Window(used=reading.used, resets=reading.resets)).take(reading, usd, in_flight)
         self.quota = {unit: vars(window) for unit, window in windows.items()}
 
+    @property
+    def pause_name(self) -> str | None:
+        return f"{self.serial} {self.pauses}" if self.paused_by else None
+
     def now(self, clock: Clock) -> float:
         return steady_now(
             wall=clock.wall(), steady=clock.steady(), started_wall=self.started, started_steady=self.steady
@@ -87,13 +94,13 @@ class Turn(Record):
             self.waiting_since, self.waiter = now, waiter
 
     def end_waiting(self, at: float) -> None:
-        if self.waiting_since is not None:
+        if self.waiting_since is not None and not self.paused_by:
             self.waited += max(0.0, at - self.waiting_since)
             self.waiting_since = self.waiter = None
 
     def note_work(self, now: float) -> None:
         """Time in which an agent worked was not spent only waiting."""
-        if self.waiting_since is not None:
+        if self.waiting_since is not None and not self.paused_by:
             self.waiting_since = now
 
 

@@ -14,6 +14,7 @@ from agent_pacer.record import Record
 SKIP_TOOLS = "pacer-skip-tools"
 WAITED = "pacer-waited"
 FOOTER = "pacer-footer"
+PAUSED = "pacer-paused"
 
 
 class SessionCache(Record):
@@ -23,11 +24,13 @@ class SessionCache(Record):
     limited: bool = False
     begun: bool = False  # the ledger holds a turn of this session
     client_asks_before_removing: bool = False  # a worktree, which only a recent client does
+    is_asking: bool = False  # about a pause, in the client's dialog
     complaint: str | None = None  # the failure that the person was last told of
     shown_verdict: str | None = None  # the one that a headless result already ends with
     shared_name: str | None = None
     shared_url: str | None = None  # kept out of the ledger, as it may hold a password
     notify_command: str | None = None  # likewise
+    notify_layer: str | None = None
 
     def save(self) -> None:
         path = _path(self.session, "pacer.json")

@@ -15,7 +15,7 @@ _REACH = 400  # directives stand within this many characters of either end of a 
 
 _WITH_UNIT = rf"\+(?:\$(?:{NUMBER})|(?:{NUMBER})k|(?:{NUMBER})%/(?:week|5h)|(?:(?:{NUMBER})(?:{TIME_UNIT}))+)"
 _BARE = r"\+[1-9](?:[0-9]{3,6}|[0-9]{0,2},[0-9]{3}|,[0-9]{3},[0-9]{3})"
-_PREFIX = re.compile(r"\s*(?:(?:ultracode|/[\w:.-]+)(?::\s*|\s+))*", re.I)
+_PREFIX = re.compile(r"\s*(?:(?:ultracode|@claude|/[\w:.-]+)(?::\s*|\s+))*", re.I)
 # Scripts without spaces, such as Japanese, may follow a directive at once.
 _LEADING = re.compile(rf"({_WITH_UNIT}|{_BARE})(?:[,.:;]?(?:\s+|$)|[,:](?=[^\W\d])|(?=[\u3001-\ud7ff]))", re.I)
 # Where a directive could stand: what can hardly be anything else, and what can. A shell turns "+$2.50" into "+.50".
@@ -30,6 +30,7 @@ _DOUBTFUL = re.compile(
 _SHARE = re.compile(r"\+[0-9.,]+ ?%(?:/\w+)?(?=[,.:;]?(?:\s|$))")
 _CURE = "Write a budget like +500k, +$5 or +20min, and in a shell put single quotes around a $."
 _TRAILING = re.compile(rf"(?:\n {{0,3}}|[.!?][\"')\u201d]?[ \t]+|\u3002 ?)((?:{_WITH_UNIT}(?:,? +|\.?\Z))+)\Z", re.I)
+_LAST_WORD = re.compile(rf"\S[ \t]+({_WITH_UNIT})\Z", re.I)
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|approx|ca|cf|est|incl)|\.\.)\Z", re.I)
 
 
@@ -47,11 +48,14 @@ def from_prompt(prompt: str) -> Directives:
     found = _read(leading + _trailing(prompt.rstrip()))
     if doubtful := _DOUBTFUL.match(rest):
         found.stray = doubtful[0]
+    elif not found.amounts and (last := _LAST_WORD.search(_normal(prompt.rstrip()[-_REACH:]))):
+        found.stray = None if _in_pasted_block(prompt) else last[1]
     return found
 
 
 def stray(word: str) -> str:
-    return f'"{wording.plain(word, 40)}" was taken for text, and sets no limit. {_CURE}'
+    cure = "To set one, start the prompt with it." if re.fullmatch(_WITH_UNIT, word, re.I) else _CURE
+    return f'"{wording.plain(word, 40)}" was taken for text, and sets no limit. {cure}'
 
 
 def from_words(text: str) -> Directives:

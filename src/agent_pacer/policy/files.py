@@ -33,8 +33,8 @@ def read(path: Path, layer: str) -> Json:
         policy = schema.Policy.model_validate(_parse(path))
     except ValidationError as invalid:
         raise PacerError("\n".join(f"{path}: {_explain(error)}." for error in invalid.errors()[:10])) from None
-    for table in ("shared", "notify"):
-        if getattr(policy, table) and layer not in ("managed", "user"):
+    for table, allowed in (("shared", ("managed", "user")), ("notify", ("managed", "user", "local"))):
+        if getattr(policy, table) and layer not in allowed:
             raise PacerError(f"{path}: {table} is not allowed in a project. Move it to the user or managed policy.")
     agents = {name: policy.for_agent(name).model_dump(exclude_none=True) for name in policy.agent}
     return policy.model_dump(exclude_none=True) | {"agent": agents}

@@ -15,6 +15,7 @@ from agent_pacer.policy.units import TOKENS, UNITS
 from agent_pacer.record import Json, Record
 
 OWN = ("user", "local", "prompt")
+_STEERED = ("turn", "quota")  # the scopes that can pause, and that `pacer limit` can change
 BOUNDS = ("effort", "min_effort", "max_effort", "models")
 
 
@@ -76,7 +77,8 @@ def resolve(layers: list[Layer]) -> Rules:
     pace = tightest(layers, "turn", "pace")
     return Rules(
         limits=[limit for limit in limits if limit],
-        ceilings=[limit for unit in UNITS if (limit := tightest(imposed, "turn", unit))],
+        ceilings=[limit for scope in _STEERED for unit in UNITS if (limit := tightest(imposed, scope, unit))],
+        pausing=[scope for scope in _STEERED if (chosen(layers, scope, "at_limit") or (None, "stop"))[1] == "pause"],
         agents={name: _agent_rules(layers, name) for name in sorted(types)},
         pace=pace.amount if pace else None,
         show_clock=str((chosen(layers, "clock", "show") or (None, "always"))[1]),

@@ -22,9 +22,9 @@ def rows(loaded: list[Layer]) -> list[Row]:
             for layer in layers.in_force([layer for layer in loaded if key in layer.agent_table(name)]):
                 value = layer.agent_table(name)[key]
                 found.append((f"{table}.{key}", value if isinstance(value, str) else ", ".join(value), _origin(layer)))
-    for key in ("show", "urge"):
-        if choice := layers.chosen(loaded, "clock", key):
-            found.append((f"clock.{key}", str(choice[1]).lower(), _origin(choice[0])))
+    for table, key in (("turn", "at_limit"), ("quota", "at_limit"), ("clock", "show"), ("clock", "urge")):
+        if choice := layers.chosen(loaded, table, key):
+            found.append((f"{table}.{key}", str(choice[1]).lower(), _origin(choice[0])))
     by_name = {layer.name: layer for layer in loaded}
     for key in ("setup", "teardown"):
         found += [(f"worktree.{key}", command, _origin(by_name[name])) for name, command in rules.worktree[key]]

@@ -4,6 +4,7 @@ from agent_pacer.policy.units import UNITS
 from agent_pacer.record import TYPE_CHECKING, Json, Record, changed
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Literal
 
     StopKind = Literal["report", "now"]
@@ -49,8 +50,9 @@ class AgentRules(Record):
 
 class Rules(Record):
     limits: list[Limit]
-    ceilings: list[Limit] | None = None  # on the turn's limits, for `pacer limit`
+    ceilings: list[Limit] | None = None  # on the turn's and the account's limits, for `pacer limit`
     agents: dict[str, AgentRules]
+    pausing: "Sequence[str]" = ()  # the scopes whose limits pause a job, and do not wind it down
     pace: float | None = None
     show_clock: str = "always"
     urge: bool = False

@@ -49,6 +49,9 @@ class Quota(Table):
         default=None, description='Points of the five-hour quota of a subscription, such as "50%".'
     )
     week: WeekShare | None = Field(default=None, description='Points of its weekly quota, such as "10%".')
+    at_limit: Annotated[Literal["stop", "pause"], BeforeValidator(_lowered)] | None = Field(
+        default=None, description="Whether to wind the job down, or to hold it until it may go on."
+    )
 
 
 class Turn(Quota, Spend):

@@ -9,6 +9,7 @@ TEXT = """\
 # time = "30min"
 # agents = 50
 # week = "10%"          # of a subscription's quota; also five_hour
+# at_limit = "pause"    # hold the job and ask you, in place of stopping it
 
 [day]                   # also [session] and [week]
 # usd = 100

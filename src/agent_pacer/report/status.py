@@ -1,7 +1,5 @@
 """Where the current turn stands. The status line runs often, so this imports as little as a hook script."""
 
-import time
-
 from agent_pacer import wording
 from agent_pacer.budget.clock import Clock
 from agent_pacer.events import MAIN
@@ -34,6 +32,7 @@ class Standing(Record):
     bars: list[Bar]
     running: list[Agent]
     now: float
+    paused_by: str | None
 
 
 def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
@@ -57,12 +56,14 @@ def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
     for limit, amount in zip(longer, spend.against(ledger, longer, names, turn, now), strict=True):
         bars.append(Bar(scope=limit.scope, unit=limit.unit, used=amount, limit=limit, mark=marks.get(limit.unit, "")))
     running = [agent for agent in ledger.running_in_client(session.client) if agent.id != MAIN]
+    paused_by = turn.paused_by
     for serial in sorted({agent.turn for agent in running} - {turn.serial}):  # whose limits still bind its agents
         earlier = ledger.by_serial(Turn, serial)
+        paused_by = paused_by or earlier.paused_by
         spent = spend.of_turn(ledger, earlier, earlier.now(clock))
         own = (limit for limit in from_json(earlier.rules).limits if limit.scope == "turn")
         bars += [Bar(scope="earlier", unit=limit.unit, used=spent[limit.unit], limit=limit) for limit in own]
-    return Standing(turn=turn, bars=bars, running=running, now=now)
+    return Standing(turn=turn, bars=bars, running=running, now=now, paused_by=paused_by)
 
 
 def line(ledger: Ledger, session: Session, clock: Clock) -> str | None:
@@ -77,6 +78,8 @@ def line(ledger: Ledger, session: Session, clock: Clock) -> str | None:
     parts += windows(standing)
     if standing.running:
         parts.append(f"{len(standing.running)} running")
+    if standing.paused_by:
+        parts.append(f"paused by {standing.paused_by}")
     if standing.turn.stopped_by or standing.turn.wound_down_by:
         parts.append(f"stopped by {standing.turn.stopped_by}" if standing.turn.stopped_by else "wound down")
     if standing.turn.passed:
@@ -94,6 +97,7 @@ def detail(ledger: Ledger, session: Session, clock: Clock) -> str:
         lines.append(f"  {bar.scope + '.' + bar.unit:<13} {bar.figures}{origin}")
     lines += [f"  quota: {window}" for window in windows(standing)]
     lines += [f"  running: {' · '.join(agent_cells(ledger, agent, standing.now))}" for agent in standing.running]
+    lines += [f"  paused by {standing.paused_by}"] if standing.paused_by else []
     return "\n".join([*lines, *filter(None, [standing.turn.verdict])])
 
 
@@ -103,13 +107,9 @@ def windows(standing: Standing) -> list[str]:
     for unit, window in standing.turn.windows().items():
         if now < window.resets:
             out = window.runs_out(standing.turn.elapsed(now), now)
-            warning = f", out by {_moment(out, now)}" if out else ""
-            found.append(f"{_WINDOWS[unit]} {window.used:g}% until {_moment(window.resets, now)}{warning}")
+            warning = f", out by {wording.moment(out, now)}" if out else ""
+            found.append(f"{_WINDOWS[unit]} {window.used:g}% until {wording.moment(window.resets, now)}{warning}")
     return found
-
-
-def _moment(at: float, now: float) -> str:
-    return time.strftime("%H:%M" if at - now < 20 * 3600 else "%a %H:%M", time.localtime(at))
 
 
 def agent_cells(ledger: Ledger, agent: Agent, now: float) -> list[str]:

@@ -42,7 +42,7 @@ class Server:
             threading.Thread(
                 target=importlib.import_module, args=("agent_pacer.worktrees.keeper",), daemon=True
             ).start()
-        if isinstance(event, events.Responded | events.AgentEnded | events.Tick):  # each can make room
+        if isinstance(event, events.Responded | events.AgentEnded | events.Tick | events.Decided):  # each can make room
             self._retry_held()
 
     def close(self) -> None:

@@ -57,15 +57,8 @@ def tear_down(store: WorktreeStore, worktree: Worktree) -> list[str]:
 
 
 def _repositorys_layers(store: WorktreeStore, policy: Json) -> tuple[str, ...]:
-    root = store.root
     has_local = any(layer == "local" for kind in _KINDS for layer, _ in policy[kind])
-    local = places.local_policy(root)
-    linked = local.resolve() != local and local.resolve().is_relative_to(root)
-    elsewhere = not local.exists()  # in a bare repository's checkout, where it may be committed
-    committed = has_local and (
-        linked or elsewhere or git.run(root, "ls-files", "--", f":(icase){local.relative_to(root)}")
-    )
-    return ("project", "local") if committed else ("project",)
+    return ("project", "local") if has_local and places.local_policy_is_committed(store.root) else ("project",)
 
 
 def _run(store: WorktreeStore, worktree: Worktree, command: str) -> str | None:

@@ -83,3 +83,34 @@ def test_going_on_after_a_stop_keeps_the_directives_once(play):
     played.claude("+6k go", "continue", "something else")
     found = [[limit["amount"] for limit in turn["limits"]] for turn in played.report()["turns"]]
     assert found == [[6_000], [6_000], []]
+
+
+def test_a_schedule_s_firings_share_one_budget(tmp_path):
+    hooks, crons = Hooks(tmp_path), [{"prompt": "+10k check the pull requests"}]
+    amounts = []
+    for step in range(3):
+        hooks.prompt("+10k +5min check the pull requests every minute" if step == 0 else crons[0]["prompt"])
+        amounts.append(limits(hooks))
+        hooks.append(row(f"msg_{step}", 4_000))
+        hooks.fire("Stop", session_crons=crons)
+    assert amounts == [{"turn.tokens": left, "turn.time": 300} for left in (10_000, 6_000, 2_000)]
+    assert "has used the 10k output tokens that it was given" in hooks.prompt(crons[0]["prompt"])["reason"]
+    assert "reason" not in hooks.prompt("something else")
+
+
+def test_the_wait_for_a_usage_limit_is_not_elapsed_time(scripts):
+    played = scripts(steps())
+    client = played.client(attended=True)
+    client.open()
+    client.submit("+10min go", True)
+    client.hook("StopFailure", client.lead, error="rate_limit")
+    played.seconds += 3 * 3600
+    assert not client.submit("Your claude.ai usage limit has reset. Continue the task", False)
+    assert "elapsed 0s / 600s" in client.lead.news[-1]
+
+
+def test_of_two_spent_limits_the_one_that_lasts_longer_is_named(tmp_path):
+    (tmp_path / ".claude").mkdir()
+    (tmp_path / ".claude/pacer.toml").write_text('[session]\ntokens = "1k"\n[day]\ntokens = "2k"')
+    hooks = with_an_agent_left_running(tmp_path, "go")
+    assert "resets at midnight" in hooks.prompt("more")["reason"]

@@ -7,17 +7,17 @@ from agent_pacer.ledger.rows import Session
 
 def add_session(ledger):
     fields = {"project": "p", "transcript": "t", "client": 1, "bridged": True, "started": 0, "active": 0}
-    return ledger.add(Session(id="s", schedules={"a": {"usd": 1}}, **fields))
+    return ledger.add(Session(id="s", schedule_turns={"a": {"usd": 1}}, **fields))
 
 
 def test_an_edit_inside_a_json_column_is_saved(tmp_path):
     with Ledger(str(tmp_path)) as ledger:
-        add_session(ledger).schedules["b"] = {}
+        add_session(ledger).schedule_turns["b"] = {}
     with ledger:
-        ledger.session("s").schedules["a"]["usd"] = 2
+        ledger.session("s").schedule_turns["a"]["usd"] = 2
         assert not ledger.is_empty()  # which writes the change
-        ledger.session("s").schedules["b"]["usd"] = 3
-    assert ledger.session("s").schedules == {"a": {"usd": 2}, "b": {"usd": 3}}
+        ledger.session("s").schedule_turns["b"]["usd"] = 3
+    assert ledger.session("s").schedule_turns == {"a": {"usd": 2}, "b": {"usd": 3}}
 
 
 def test_waits_and_imports_happen_with_the_ledger_unlocked_and_the_work_counts_once(tmp_path, monkeypatch):

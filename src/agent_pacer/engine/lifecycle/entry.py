@@ -2,14 +2,14 @@
 
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.lifecycle import agents
-from agent_pacer.events import MAIN, BatchFinished, Requesting, ToolStarting
+from agent_pacer.events import MAIN, AgentStarted, BatchFinished, Requesting, ToolStarting
 from agent_pacer.ledger.rows import Agent, Turn
 
 
 def enter(ctx: EventContext) -> AgentContext:
     agent = agents.find(ctx) or _add(ctx)
-    if agent.is_teammate and agent.ended is not None and ctx.session.host:
-        _follow_lead(ctx, agent, ctx.ledger.by_serial(Agent, ctx.session.host))
+    if agent.ended is not None and isinstance(ctx.event, AgentStarted | Requesting | BatchFinished | ToolStarting):
+        _follow_owner(ctx, agent)
     own = AgentContext(ctx, agent)
     ctx.cache.limited = ctx.cache.limited or bool(own.rules.limits)  # `pacer limit` may have set the first
     return own if own.transport.sees_agents or agent.transcript else agents.locate(own)
@@ -25,7 +25,9 @@ def _add(ctx: EventContext) -> Agent:
     )
 
 
-def _follow_lead(ctx: EventContext, teammate: Agent, its_lead: Agent) -> None:
-    """A teammate that wakes in a later turn works for that one, as a resumed subagent does."""
-    if its_lead.turn != teammate.turn and isinstance(ctx.event, Requesting | BatchFinished | ToolStarting):
-        agents.recharge(teammate, ctx.ledger.by_serial(Turn, its_lead.turn), ctx.clock.wall())
+def _follow_owner(ctx: EventContext, agent: Agent) -> None:
+    """A teammate that wakes in a later turn works for that one, as does the agent of a workflow that is resumed."""
+    host = ctx.session.host if agent.is_teammate else None
+    owner = ctx.ledger.by_serial(Agent, host) if host else ctx.ledger.call(agent.run) if agent.run else None
+    if owner and owner.turn > agent.turn:
+        agents.recharge(agent, ctx.ledger.by_serial(Turn, owner.turn), ctx.clock.wall())

@@ -5,7 +5,7 @@ from agent_pacer.client.transcripts import latest
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.effort import record as effort
 from agent_pacer.engine.lifecycle import agents
-from agent_pacer.engine.limits import admission, gauges
+from agent_pacer.engine.limits import admission, gauges, pausing
 from agent_pacer.engine.usage import reconcile, transcripts
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Agent, Session
@@ -48,6 +48,7 @@ def settle(outer: EventContext, *, for_good: bool, sparing_background: bool = Fa
         if sparing_background and agent.ended is None and agent.id != events.MAIN:
             spared = True
         elif for_good:
+            pausing.abandon(ctx)
             agent.end(agent.seen)
             agents.finish(ctx)
             _confirm_effort(ctx)

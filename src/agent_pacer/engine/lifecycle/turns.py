@@ -1,7 +1,6 @@
 """Beginning a turn. The policy is read then, and at no other time."""
 
 import re
-import zlib
 
 from agent_pacer import wording
 from agent_pacer.client import command_line, settings
@@ -61,7 +60,8 @@ def remember(cache: SessionCache, opening: Opening, *, limited: bool) -> None:
     shared = layer.settings["shared"] if (layer := layers.shared_layer(opening.layers)) else {}
     cache.limited, cache.complaint, cache.shown_verdict = limited, None, None
     cache.shared_name, cache.shared_url = shared.get("name"), shared.get("url")
-    cache.notify_command = str(choice[1]) if (choice := layers.chosen(opening.layers, "notify", "command")) else None
+    choice = layers.chosen(opening.layers, "notify", "command")
+    cache.notify_layer, cache.notify_command = (choice[0].name, str(choice[1])) if choice else (None, None)
 
 
 def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, prompted: bool) -> AgentContext:
@@ -130,13 +130,3 @@ def _set_flags(ctx: AgentContext, opening: Opening) -> None:
         ctx.answer.messages.append(
             f"This client counts against the turn that started it. Unset {PARENT_VARIABLE} to part them."
         )
-
-
-def schedules(ctx: EventContext) -> Json:
-    """The directives behind each of the client's schedules, by its key."""
-    oldest_first = reversed([ctx.session, *ctx.siblings(ctx.session)])
-    return {key: asked for session in oldest_first for key, asked in (session.schedules or {}).items()}
-
-
-def schedule_key(prompt: str) -> str:
-    return str(zlib.crc32(prompt.strip().encode()))

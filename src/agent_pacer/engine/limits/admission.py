@@ -5,7 +5,7 @@ from agent_pacer.budget.decide import Asking
 from agent_pacer.effort.levels import traits
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.engine.limits import gauges, meters, quota
+from agent_pacer.engine.limits import gauges, meters, pausing, quota
 from agent_pacer.engine.limits.gauges import Meter
 from agent_pacer.events import Requesting
 from agent_pacer.ledger.rows import Reservation
@@ -29,8 +29,13 @@ def gate(ctx: AgentContext, readings: list[Meter], key: str | None = None) -> No
     if ctx.agent.stopped_by and not ctx.is_lead:
         outcomes.refuse_stopped(ctx)
         return
+    if pausing.holds(ctx, readings):
+        ctx.answer.held = True
+        return
     terms = _terms(ctx, readings)
-    if limit := terms.decisions.get("stop"):
+    if (limit := terms.decisions.get("stop")) and ctx.agent.phase != "overdue" and pausing.begin(ctx, limit):
+        ctx.answer.held = True
+    elif limit:
         stop(ctx, limit, next((meter.gauge for meter in readings if meter.limit is limit), None))
     elif limit := terms.decisions.get("defer"):
         outcomes.refuse(ctx.answer, notices.deferred(limit))
@@ -53,7 +58,7 @@ def must_wait(ctx: AgentContext, readings: list[Meter]) -> bool:
 def admit_early(ctx: AgentContext, expected: Requesting, readings: list[Meter]) -> None:
     """Spares the bridge a question, where the answer is a plain yes. Any other is given when the request comes."""
     agent, terms = ctx.agent, _terms(ctx, readings)
-    if agent.phase == "working" and not agent.stopped_by and set(terms.decisions) <= {"send"}:
+    if agent.phase == "working" and not (agent.stopped_by or ctx.turn.paused_by) and set(terms.decisions) <= {"send"}:
         from agent_pacer.engine.effort import correct  # which hook scripts have no use for
 
         correct.steer(ctx, expected.model, expected.effort)

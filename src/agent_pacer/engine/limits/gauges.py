@@ -16,6 +16,7 @@ from agent_pacer.record import Record
 _ABANDONED_SECONDS = 15 * 60  # another turn's agent that has been silent for this long is taken to have gone
 _SMALL_LIMIT = 10_000  # output tokens. Under this, less is kept for reports.
 _LARGEST_BATCH = 16
+_BY_LENGTH = ("agent", "turn", "session", "quota", "day", "shared.day", "week", "shared.week")
 
 
 class Meter(Record):
@@ -60,8 +61,9 @@ def for_newcomer(ctx: AgentContext, type_: str | None) -> list[Meter]:
 
 
 def exhausted(readings: list[Meter]) -> Limit | None:
-    """The first limit of which nothing is left."""
-    return next((meter.limit for meter in readings if meter.gauge.spent >= meter.limit.amount), None)
+    """Of the limits of which nothing is left, the one that lasts longest, as only its cure works."""
+    spent = (meter.limit for meter in readings if meter.gauge.spent >= meter.limit.amount)
+    return max(spent, key=lambda limit: _BY_LENGTH.index(limit.scope), default=None)
 
 
 def scope_names(ctx: AgentContext) -> dict[str, str]:

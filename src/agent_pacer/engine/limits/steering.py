@@ -4,6 +4,8 @@ from agent_pacer import wording
 from agent_pacer.budget import notices
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
+from agent_pacer.engine.limits import pausing, workflows
+from agent_pacer.engine.usage import forecast
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.ledger import spend
@@ -27,24 +29,33 @@ def give(lead: AgentContext, asked: Directives, source: str) -> str:
         raise PacerError("This job has been told to stop. To go on, give it a new prompt.")
     if unread := {unit.name for unit in QUOTA}.intersection(asked.amounts).difference(lead.turn.quota or {}):
         raise PacerError(f"This job has had no reading of the quota, so turn.{min(unread)} cannot be held to.")
+    was_paused = any(turn.paused_by for turn in _turns(lead))
     told = gather(lead, set(asked.amounts))
     used, parts = spend.of_turn(lead.ledger, lead.turn, lead.now), []
     for unit, more in asked.amounts.items():
         wanted = Limit(scope="turn", unit=unit, amount=used[unit] + more, layer="prompt", source=source)
-        limit = min([wanted, *(one for one in lead.rules.ceilings if one.unit == unit)], key=lambda one: one.amount)
-        _set(lead, limit)
-        outcomes.reopen(lead, limit.key)
+        limit = _change(lead, wanted)
+        if (line := pausing.paused_for(lead)) and line.key == f"quota.{unit}":
+            now_used = lead.turn.windows()[unit].of_account(used["usd"], lead.now)
+            _change(lead, changed(wanted, scope="quota", amount=min(100, max(line.amount, now_used + more))))
         cut = "" if limit is wanted else f", which is the most that the {limit.layer} layer ({limit.source}) allows"
         parts.append(f"{UNITS[unit].show(max(0, limit.amount - used[unit]))} more, up to {limit.shown}{cut}")
     lead.turn.directives = lead.turn.directives | asked.amounts
-    return " ".join([f"The job may now use {'; '.join(parts)}.", *told, *_tighter(lead, used)])
+    told += [*_tighter(lead, used), *(_lapsed_caches(lead) if was_paused else ())]
+    if limit_left := pausing.paused_for(lead):
+        told.append(f"It is still paused by {notices.name(limit_left)}.")
+    workflows.publish_spend(lead)
+    return " ".join([f"The job may now use {'; '.join(parts)}.", *told])
 
 
 def gather(lead: AgentContext, replaced: set[str]) -> list[str]:
     """Brings earlier turns' agents into the lead's, with what is left of their directives that are not `replaced`."""
     ledger, told = lead.ledger, []
     for earlier in _turns(lead)[1:]:
+        if lead.turn.origin and lead.turn.origin not in (earlier.serial, earlier.origin):
+            continue  # a schedule's budget is for its own work
         now = earlier.now(lead.outer.clock)
+        outcomes.unpause(earlier, now)
         spent, used = spend.of_turn(ledger, earlier, now), spend.of_turn(ledger, lead.turn, lead.now)
         for limit in rules.from_json(earlier.rules).limits:
             if limit.layer != "prompt" or limit.unit in replaced:
@@ -69,6 +80,7 @@ def stop(lead: AgentContext, name: str | None, *, now: bool) -> str:
     if name is None:
         for turn in _turns(lead):
             turn.stop_asked = "now" if turn.stop_asked == "now" else how
+            outcomes.unpause(turn, turn.now(lead.outer.clock))
         return f"The job will stop {ending}."
     running = [one for one in lead.ledger.running_in_client(lead.session.client) if one.id != MAIN]
     chosen = _called(running, name)
@@ -95,6 +107,21 @@ def _turns(lead: AgentContext) -> list[Turn]:
     serials = {one.turn for one in lead.ledger.running_in_client(lead.session.client)} - {lead.turn.serial}
     earlier = (lead.ledger.by_serial(Turn, serial) for serial in sorted(serials))
     return [lead.turn, *(turn for turn in earlier if not turn.stop_asked)]
+
+
+def _change(lead: AgentContext, wanted: Limit) -> Limit:
+    """Returns the limit that is now in force, which may be a ceiling."""
+    ceilings = (one for one in lead.rules.ceilings or () if one.key == wanted.key)
+    limit = min([wanted, *ceilings], key=lambda one: one.amount)
+    _set(lead, limit)
+    outcomes.reopen(lead, limit.key)
+    return limit
+
+
+def _lapsed_caches(lead: AgentContext) -> list[str]:
+    held = (lead.about(agent) for agent in lead.ledger.running_in_turn(lead.turn.serial))
+    usd = sum(forecast.price_of_lapse(one) for one in held)
+    return [f"Caches lapsed in the pause, and writing them again adds about {wording.dollars(usd)}."] if usd else []
 
 
 def _set(lead: AgentContext, limit: Limit) -> None:

@@ -3,7 +3,7 @@
 from agent_pacer.budget import clock, decide
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.engine.limits import admission, meters, notes
+from agent_pacer.engine.limits import admission, meters, notes, pausing
 from agent_pacer.engine.limits.gauges import Meter
 from agent_pacer.engine.limits.meters import Deadline
 from agent_pacer.ledger import session_cache
@@ -62,7 +62,8 @@ def after_cut(ctx: AgentContext, readings: list[Meter]) -> None:
         more = own.prompt + min(_WORTH_A_RETRY * agent.last_output, request.most) * own.per_token
         is_last_try = agent.cuts == admission.MOST_CUTS - 1 and agent.last_output < request.most
         if decide.must_report(meter.gauge) or more > decide.allowance(meter.gauge, request) or is_last_try:
-            ctx.answer.context.append(outcomes.wind_down(ctx, meter.limit))
+            if not pausing.begin(ctx, meter.limit):
+                ctx.answer.context.append(outcomes.wind_down(ctx, meter.limit))
             return
 
 
@@ -73,7 +74,7 @@ def _warn(ctx: AgentContext, readings: list[Meter], deadlines: list[Deadline]) -
     used += [(limit, agent.tool_calls) for limit in ctx.own_limits if limit.measure == "calls"]
     near = (limit for limit, amount in used if decide.nearly_spent(amount, limit.amount))
     warnings = [outcomes.warn(ctx, limit) for limit in near if limit.key not in agent.warned]
-    if agent.phase in ("new", "working") and not agent.stopped_by:
+    if agent.phase in ("new", "working") and not agent.stopped_by and not pausing.holds(ctx, readings):
         # A lead whose agents are still out is put off instead, until they have reported.
         tight = [one.limit for one in readings if not one.gauge.peers.awaited and decide.must_report(one.gauge)]
         tight += [deadline.limit for deadline in deadlines if deadline.left_to_work <= 0]

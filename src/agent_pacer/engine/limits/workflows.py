@@ -17,8 +17,20 @@ _AGENTS_AT_ONCE = 4
 def launching(ctx: AgentContext, event: ToolStarting) -> None:
     if not ctx.ledger.call(event.call):
         ctx.ledger.add(Call(id=event.call, turn=ctx.turn.serial))
+    if isinstance(run := event.input.get("resumeFromRunId"), str):
+        _resuming(ctx, run)
     project = ctx.outer.cache.project
     ctx.answer.input = workflows.guarded(event.input, _figures(ctx), cwd=event.cwd, project=project)
+
+
+def _resuming(ctx: AgentContext, run: str) -> None:
+    """The client would take what a stopped agent last said for its result. With none, it lets that agent go on."""
+    (ctx.ledger.call(run) or ctx.ledger.add(Call(id=run, turn=0))).turn = ctx.turn.serial
+    ran = [one for one in ctx.ledger.agents(ctx.session.id) if one.run == run]
+    if cut_short := {one.id for one in ran if one.stopped_by or one.wound_down_by}:
+        ctx.outer.later(lambda _: workflows.forget_results(ctx.session.transcript, run, cut_short))
+    for agent in (one for one in ran if one.id in cut_short and one.turn == ctx.turn.serial):  # its limit was raised
+        outcomes.start_clean(agent)
 
 
 def hold_if_late(ctx: AgentContext) -> None:
@@ -46,15 +58,16 @@ def run_ended(ctx: AgentContext, run: str) -> None:
     """Records the stop, if the guard refused the script an agent."""
     logged = workflows.log_of(ctx.session.transcript, run)
     for limit in ctx.rules.limits:
-        if (refusal := notices.no_new_agent(limit)) in logged:
+        if any(notices.refuses_agent_for(line, limit) for line in logged):
             outcomes.cut_short(ctx, limit)
-            outcomes.tell(ctx, "lead", f"no new agent {ctx.turn.serial}", refusal)
+            outcomes.tell(ctx, "lead", f"no new agent {ctx.turn.serial}", notices.no_new_agent(limit))
 
 
 def publish_spend(ctx: AgentContext) -> None:
-    """A script has no way to count dollars, so it reads them from a file whenever one of its agents ends."""
-    if dollars := {one.limit.key: one.gauge.spent for one in gauges.read(ctx) if one.limit.unit == units.USD.name}:
-        workflows.write_spend(ctx.session.transcript, ctx.turn.serial, dollars)
+    """A script can neither count dollars nor hear of a changed limit, so it reads both from a file."""
+    if amounts := {limit.key: limit.amount for limit in ctx.rules.limits}:
+        dollars = {one.limit.key: one.gauge.spent for one in gauges.read(ctx) if one.limit.unit == units.USD.name}
+        workflows.write_spend(ctx.session.transcript, ctx.turn.serial, {"spent": dollars, "amounts": amounts})
 
 
 def _figures(ctx: AgentContext) -> Json | None:
@@ -66,9 +79,7 @@ def _figures(ctx: AgentContext) -> Json | None:
         calm = max(gauge.room / 2, gauge.room - _AGENTS_AT_ONCE * one_agent)
         figures = _limit(ctx, meter.limit, meter.limit.unit, gauge.limit - gauge.spent, calm, gauge.room - one_agent)
         starting = own.prompt + min(own.usual, estimate.FIRST_RESPONSE) * own.per_token
-        limits.append(
-            figures | {"key": meter.limit.key, "before": gauge.spent, "each": starting, "perToken": own.per_token}
-        )
+        limits.append(figures | {"before": gauge.spent, "each": starting, "perToken": own.per_token})
     for one in meters.deadlines(ctx):
         limits.append(_limit(ctx, one.limit, "seconds", one.left, one.left_to_work, one.left_to_work))
     for limit in ctx.rules.limits:
@@ -79,14 +90,16 @@ def _figures(ctx: AgentContext) -> Json | None:
     tightest = min(in_tokens, key=lambda gauge: gauge.limit - gauge.spent, default=None)
     totals = {"total": tightest and tightest.limit, "spent": tightest.spent if tightest else 0}
     in_dollars = any(meter.limit.unit == units.USD.name for meter in readings)
-    spend_file = workflows.spend_file(ctx.session.transcript, ctx.turn.serial) if in_dollars else None
+    file = {"spendFile": workflows.spend_file(ctx.session.transcript, ctx.turn.serial), "countsDollars": in_dollars}
     at_once = None if ctx.transport.holds else workflows.agents_at_once()
-    return {**totals, "limits": limits, "atOnce": at_once, "spendFile": spend_file} if limits else None
+    return {**totals, **file, "limits": limits, "atOnce": at_once} if limits else None
 
 
 def _limit(ctx: AgentContext, limit: Limit, unit: str, size: float, calm_until: float, stops_at: float) -> Json:
     """Each figure is counted from now."""
     return {
+        "key": limit.key,
+        "amount": limit.amount,
         "unit": unit,
         "size": size,
         "calmUntil": min(calm_until, decide.NOTICE_AT * size),

@@ -4,7 +4,7 @@ from agent_pacer import events
 from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, meters, warnings
+from agent_pacer.engine.limits import admission, gauges, meters, pausing, warnings
 from agent_pacer.engine.usage import bill, forecast, transcripts
 from agent_pacer.engine.usage import record as usage
 from agent_pacer.ledger import session_cache
@@ -57,6 +57,8 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
     usage.remember_words(ctx, event.said)
     if event.unsent and (reservation := ctx.ledger.reservation(event.unsent)):
         ctx.ledger.remove(reservation)
+    if event.ending == "stopped":
+        pausing.abandon(ctx)
     agents.finish(ctx)
     if event.billed is not None:
         bill.follow(ctx, event.billed, key=f"{agent.serial} {ctx.now}")
@@ -74,14 +76,11 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
         workflows.publish_spend(ctx)
     if agent.id != events.MAIN:
         return
-    if event.schedules:  # each firing will have the directives of the turn that set it up
-        from agent_pacer.engine.lifecycle import turns
+    if event.schedules:
+        from agent_pacer.engine.lifecycle import schedules
 
-        known = turns.schedules(ctx.outer)
-        checksums = map(turns.schedule_key, event.schedules)
-        ctx.session.schedules = {key: known.get(key, ctx.turn.directives) for key in checksums}
-    if event.alone:
-        for other in ctx.ledger.undelivered(agent.session):
-            agents.deliver(ctx.about(other))
-        if ctx.is_lead:
-            ctx.turn.begin_waiting(ctx.now, ctx.agent.id)
+        schedules.remember(ctx, event.schedules)
+    for other in ctx.ledger.undelivered(agent.session) if event.alone else ():
+        agents.deliver(ctx.about(other))
+    if ctx.is_lead and (event.alone or event.ending == "failed"):  # as when it waits for a usage limit to reset
+        ctx.turn.begin_waiting(ctx.now, ctx.agent.id)

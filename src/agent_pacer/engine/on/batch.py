@@ -4,7 +4,7 @@ from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.effort import enforce
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, warnings
+from agent_pacer.engine.limits import admission, gauges, pausing, warnings
 from agent_pacer.engine.usage import bill, forecast, transcripts
 from agent_pacer.events import BatchFinished
 from agent_pacer.ledger.ledger import Ledger
@@ -31,7 +31,7 @@ def _finished(ctx: AgentContext, event: BatchFinished) -> None:
         warnings.show_clock(ctx)
         return
     # It waits here and not at its request, so that it can still be asked for its report when the wait ends.
-    if event.expected and not ctx.answer.jobs and admission.must_wait(ctx, readings):
+    if event.expected and not ctx.answer.jobs and (pausing.holds(ctx, readings) or admission.must_wait(ctx, readings)):
         ctx.answer.held = True
         return
     warnings.brief(ctx, readings, with_clock=True)

@@ -8,9 +8,9 @@ from agent_pacer.budget import notices
 from agent_pacer.client import command_line, definitions, lookups, settings
 from agent_pacer.engine import jobs, outcomes
 from agent_pacer.engine.context import AgentContext, Context, EventContext
-from agent_pacer.engine.lifecycle import agents, sessions, settlement, turns
+from agent_pacer.engine.lifecycle import agents, resuming, schedules, sessions, settlement, turns
 from agent_pacer.engine.lifecycle.turns import Opening
-from agent_pacer.engine.limits import gauges, quota, warnings
+from agent_pacer.engine.limits import gauges, pausing, quota, warnings
 from agent_pacer.engine.usage import forecast
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Prompted
@@ -18,7 +18,6 @@ from agent_pacer.ledger import database, transaction
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Turn
 from agent_pacer.policy import directives, layers
-from agent_pacer.policy.units import UNITS
 from agent_pacer.record import changed
 
 STATUS_COMMAND, LIMIT_COMMAND = "/pacer:status", "/pacer:limit"
@@ -82,7 +81,7 @@ def _is_limit_command(event: Prompted) -> bool:
 
 
 def _is_scheduled(ctx: EventContext, event: Prompted) -> bool:
-    return event.author == "schedule" or turns.schedule_key(event.text) in turns.schedules(ctx)
+    return event.author == "schedule" or schedules.origin_of(ctx, event.text) is not None
 
 
 def _change_limit(ctx: EventContext, event: Prompted) -> str:
@@ -102,14 +101,22 @@ def _change_limit(ctx: EventContext, event: Prompted) -> str:
 
 def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) -> None:
     settlement.settle_abandoned(outer, since=outer.clock.wall() - 8 * 86_400, most=3)
-    asked = opening.asked.amounts
-    if scheduled := _is_scheduled(outer, event):
-        asked = _for_firing(opening, turns.schedules(outer).get(turns.schedule_key(event.text), {}))
+    asked, origin = opening.asked.amounts, schedules.origin_of(outer, event.text)
+    scheduled = _is_scheduled(outer, event)
+    stopped = None if scheduled else resuming.stopped_turn(outer)
+    if scheduled:
+        try:
+            asked = _for_firing(opening, schedules.left_for_firing(outer, origin) if origin else {})
+        except PacerError as error:
+            outcomes.refuse(outer.answer, f"pacer: {error}")
+            return
     elif carried := _interjected_over(outer, event):
         asked = carried | asked
-    elif not asked:
-        asked = _of_stopped_turn(outer)
+    elif stopped and not asked:
+        asked = resuming.directives_of(outer, stopped)
     ctx = turns.begin(outer, opening, asked, prompted=True)
+    ctx.answer.may_pause = any(pausing.is_possible(ctx, scope) for scope in ctx.rules.pausing)
+    ctx.turn.origin = origin.serial if origin else None
     ctx.agent.added += forecast.tokens_in(len(event.text.encode()))
     if ctx.env.pays_by_token or not ctx.transport.holds:
         quota.expect_no_reading(ctx)
@@ -118,20 +125,22 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
         outcomes.refuse(ctx.answer, f"pacer: {cause.stop_message}")
         return
     readings = gauges.read(ctx)
-    if spent := gauges.exhausted(readings):
+    if (spent := gauges.exhausted(readings)) and not pausing.begin(ctx, spent):
         outcomes.stop(ctx, changed(notices.cause(spent), stop_message=notices.spent(spent)))
         outcomes.refuse(ctx.answer, f"pacer: {notices.spent(spent)}")
         return
     if asked and not outer.session.host:
         told = [layers.echo(asked, ctx.rules)]
-        if opening.asked.amounts and not scheduled:
+        if origin or (opening.asked.amounts and not scheduled):
             from agent_pacer.engine.limits import steering
 
-            told += steering.gather(ctx, set(opening.asked.amounts))
+            told += steering.gather(ctx, set(asked if origin else opening.asked.amounts))
             readings = gauges.read(ctx)
         outcomes.tell(ctx, "person", f"echo {ctx.turn.serial}", " ".join(told))
     if opening.asked.stray:
         outcomes.tell(ctx, "person", f"stray {ctx.turn.serial}", directives.stray(opening.asked.stray))
+    if stopped:
+        resuming.tell_lead(ctx, stopped)
     _keep_pool(ctx)
     _deliver_interrupted(ctx)
     warnings.brief(ctx, readings, with_clock=not event.forks)  # a fork gets its clock when it starts
@@ -163,16 +172,6 @@ def _interjected_over(ctx: EventContext, event: Prompted) -> dict[str, float]:
     if lead and lead.ended is None and (event.interjected or lookups.has_prompt(event.transcript, event.id)):
         return dict(ctx.ledger.by_serial(Turn, lead.turn).directives)
     return {}
-
-
-def _of_stopped_turn(ctx: EventContext) -> dict[str, float]:
-    """A plain "continue" must not finish with no limit what a limit has just stopped."""
-    lead = ctx.ledger.agent(ctx.session.id, MAIN)
-    last = ctx.ledger.by_serial(Turn, lead.turn) if lead else None
-    if not (last and (last.stopped_by or last.wound_down_by)):
-        return {}
-    # A share of a quota that has no reading would have every later prompt refused.
-    return {unit: one for unit, one in last.directives.items() if last.quota or UNITS[unit].measure != "quota"}
 
 
 def _for_firing(opening: Opening, inherited: dict[str, float]) -> dict[str, float]:

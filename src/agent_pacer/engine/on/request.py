@@ -7,7 +7,7 @@ from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.effort import correct
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, quota, warnings
+from agent_pacer.engine.limits import admission, gauges, pausing, quota, warnings
 from agent_pacer.engine.usage import bill, forecast, record
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import CAP_IGNORED
@@ -25,7 +25,9 @@ def handle(outer: EventContext) -> None:
         _responded(ctx, event)
     elif isinstance(event, events.Compacting):
         readings = gauges.read(ctx)
-        if not event.asked and (spent := gauges.exhausted(readings)):
+        if not event.asked and pausing.holds(ctx, readings):
+            ctx.answer.held = True
+        elif not event.asked and (spent := gauges.exhausted(readings)):
             outcomes.refuse(ctx.answer, notices.spent(spent))
         else:
             admission.reserve(ctx, event.key, _SUMMARY if readings else None)

@@ -5,7 +5,9 @@ from agent_pacer.budget import clock, notices
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.lifecycle import agents
-from agent_pacer.engine.limits import meters, warnings
+from agent_pacer.engine.limits import meters, pausing, warnings
+from agent_pacer.ledger import session_cache
+from agent_pacer.ledger.rows import Note
 from agent_pacer.policy.rules import Limit
 from agent_pacer.report import status
 
@@ -17,6 +19,9 @@ def handle(ctx: EventContext) -> None:
         ctx.answer.text = status.detail(ctx.ledger, ctx.session, ctx.clock)
     else:
         _tick(ctx)
+        if ctx.cache.is_asking != bool(ctx.answer.paused):
+            ctx.cache.is_asking = not ctx.cache.is_asking
+            ctx.flag(session_cache.PAUSED, ctx.cache.is_asking)
         if ctx.env.attended:
             ctx.answer.text = status.line(ctx.ledger, ctx.session, ctx.clock)
 
@@ -44,8 +49,20 @@ def _tick(ctx: EventContext) -> None:
             own.turn.note_work(own.now)
         if limit := meters.stop_request(own, now_only=True):
             _end(own, limit)
+        elif pausing.holds(own, []):
+            _ask(own)
         elif deadline := next(iter(meters.deadlines(own)), None):
             _enforce(own, deadline, in_flight=agent.serial in flying)
+
+
+def _ask(ctx: AgentContext) -> None:
+    """Once for each pause, and about one pause at a time."""
+    limit, name = pausing.paused_for(ctx), ctx.turn.pause_name
+    if limit and ctx.env.attended and not ctx.session.host and not ctx.answer.paused:
+        ctx.answer.paused = name
+        if ctx.ledger.note(Note(session=ctx.session.id, audience="away", topic=f"asked {name}", text="", told=True)):
+            is_ceiling = any(one.key == limit.key and one.amount <= limit.amount for one in ctx.rules.ceilings or ())
+            ctx.answer.question = notices.question(limit, can_raise=not is_ceiling)
 
 
 def _end(ctx: AgentContext, limit: Limit) -> None:

@@ -6,7 +6,7 @@ from agent_pacer.client.transcripts import latest
 from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, meters
+from agent_pacer.engine.limits import admission, gauges, meters, pausing
 from agent_pacer.engine.usage import transcripts
 from agent_pacer.ledger.rows import Call
 from agent_pacer.record import Json
@@ -90,7 +90,9 @@ def _admit_agent(ctx: AgentContext, type_: str | None = None) -> bool:
     limits = [limit for limit in ctx.rules.limits if limit.key == ctx.turn.winding_down]
     limits += [one.limit for one in gauges.for_newcomer(ctx, type_) if decide.must_report(one.gauge)]
     limits += [one.limit for one in meters.deadlines(ctx) if one.limit.scope == "turn" and one.left_to_work <= 0]
-    limit = meters.stop_request(ctx) or meters.exceeded_count(ctx, 1) or next(iter(limits), None)
+    # In a pause it may start, as its first request is held.
+    reached = next((one for one in limits if not pausing.begin(ctx, one)), None)
+    limit = meters.stop_request(ctx) or meters.exceeded_count(ctx, 1) or reached
     if limit:
         outcomes.refuse(ctx.answer, notices.no_new_agent(limit))
         outcomes.cut_short(ctx, limit)

@@ -4,9 +4,11 @@ from agent_pacer.budget import estimate
 from agent_pacer.budget.estimate import Conversation
 from agent_pacer.effort.models import canonical
 from agent_pacer.engine.context import AgentContext
+from agent_pacer.engine.usage import record
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.rows import Agent
 from agent_pacer.prices.usage import Usage
+from agent_pacer.record import changed
 
 
 def learn(ctx: AgentContext, used: Usage, *, sent_at: float) -> None:
@@ -58,6 +60,13 @@ def conversation(ctx: AgentContext, agent: Agent, model: str) -> Conversation:
         idle=ctx.now - known.cached_at,
         hour_cache=known.hour_cache,
     )
+
+
+def price_of_lapse(ctx: AgentContext) -> float:
+    """How many dollars more the agent's next prompt costs than it would with a warm cache."""
+    now = conversation(ctx, ctx.agent, ctx.agent.model or "unknown")
+    prices = record.prices(ctx, ctx.agent.model, now)
+    return now.price(prices) - changed(now, idle=0).price(prices)
 
 
 def is_guessed(ctx: AgentContext, agent: Agent) -> bool:

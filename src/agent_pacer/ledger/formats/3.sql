@@ -1,0 +1,13 @@
+-- The limit for which every agent is held.
+ALTER TABLE turns ADD COLUMN paused_by TEXT;
+ALTER TABLE turns ADD COLUMN pauses INT DEFAULT 0;
+
+-- A schedule's firings share the directives of the turn that set it up.
+ALTER TABLE turns ADD COLUMN origin INT;
+ALTER TABLE sessions ADD COLUMN schedule_turns JSON_TEXT;
+UPDATE sessions SET schedule_turns = (
+    SELECT json_group_object(key, serial) FROM (
+        SELECT key, max(serial) AS serial FROM json_each(schedules), turns
+        WHERE session = sessions.id AND json(directives) = json(value) GROUP BY key
+    )
+) WHERE schedules IS NOT NULL;
