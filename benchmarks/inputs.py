@@ -95,7 +95,6 @@ def _add_agent(book: Ledger, turn: Turn, id_: str, chance: random.Random) -> Non
             Request(
                 key=f"{chance.getrandbits(128):032x}", usd=0.01, estimated=False, priced=True, **where, **kind, **counts
             ),
-            "here",
         )
 
 

@@ -9,12 +9,21 @@ const UNWANTED = ['messages', 'toolUses']
 
 let opening
 let serial = 0
+let shell = 'sh'
+
+// Git for Windows puts git on the PATH, and not its shell.
+async function gitBash($) {
+  const named = await $.env.get('CLAUDE_CODE_GIT_BASH_PATH')
+  return named || `${(await $.process.run(['git', '--exec-path'])).stdout.trim()}/../../../bin/bash.exe`
+}
 
 async function open($) {
   const env = await $.process.hookEnv()
-  const { token, pid } = await $.process.open({ argv: ['sh', `${env.CLAUDE_PLUGIN_ROOT}/hooks/run`, 'serve'], env })
+  const isWindows = env.CLAUDE_PLUGIN_ROOT.includes(':\\')
+  if (isWindows) shell = await gitBash($)
+  const { token, pid } = await $.process.open({ argv: [shell, `${env.CLAUDE_PLUGIN_ROOT}/hooks/run`, 'serve'], env })
   // The scripts stand down while it lives. On Windows their shell cannot look it up by this id.
-  await $.env.set('PACER_PROCESS', pid && !env.CLAUDE_PLUGIN_ROOT.includes(':\\') ? String(pid) : undefined)
+  await $.env.set('PACER_PROCESS', pid && !isWindows ? String(pid) : undefined)
   return { token, text: '', waiting: new Map(), silentTicks: 0 }
 }
 
@@ -70,7 +79,7 @@ async function attempt($, id, text) {
 }
 
 export function sleep($, seconds) {
-  return $.process.run(['sh', '-c', `sleep ${seconds}`])
+  return $.process.run([shell, '-c', `sleep ${seconds}`])
 }
 
 function trim(key, value) {

@@ -31,6 +31,7 @@ def start(module: str, task: str, data_folder: str, *arguments: object, delay: f
         stdout=nowhere,
         stderr=nowhere,
         start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),  # on Windows, so that it outlives the console
     )
     if os.name == "posix":
         process.wait()

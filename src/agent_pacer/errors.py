@@ -4,3 +4,6 @@ class PacerError(Exception):
 
 class MalformedEvent(PacerError):
     """The client sent something that is not a hook event."""
+
+
+STOPPED_STATUS = 3  # a command's, when a limit cut work short or was passed

@@ -16,6 +16,10 @@ def describe(error: Exception, data_folder: str | None) -> str:
     """An expected failure explains itself. A crash leaves its traceback in a file, never on the screen."""
     if isinstance(error, PacerError):
         return str(error)
+    if isinstance(error, ImportError):
+        from agent_pacer import installer
+
+        return f"pacer cannot load {error.name}. Run: {installer.command()}"
     if data_folder and (explained := database.explain(error, os.path.join(data_folder, database.FILE))):
         return explained
     if isinstance(error, OSError) and error.strerror:

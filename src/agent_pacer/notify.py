@@ -5,7 +5,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from agent_pacer import places
+from agent_pacer import places, shell
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Note
 from agent_pacer.record import Json
@@ -43,7 +43,7 @@ def _run(command: str, event: Json) -> str | None:
     nowhere, given = subprocess.DEVNULL, f"{json.dumps(event)}\n".encode()
     try:
         done = subprocess.run(
-            command, shell=True, input=given, stdout=nowhere, stderr=nowhere, timeout=_TIMEOUT_SECONDS
+            [shell.find(), "-c", command], input=given, stdout=nowhere, stderr=nowhere, timeout=_TIMEOUT_SECONDS
         )
     except subprocess.TimeoutExpired:
         return "ran for over a minute"

@@ -6,6 +6,7 @@ from pathlib import Path
 import platformdirs
 
 from agent_pacer.client import layout
+from agent_pacer.record import Json
 
 POLICY = "pacer.toml"
 
@@ -37,8 +38,10 @@ def local_policy_is_committed(project: Path) -> bool:
     return linked or elsewhere or bool(checkout(project) and git.run(project, "ls-files", "--", name))
 
 
-def data_folder() -> Path:
+def data_folder(jobs: list[Json] | None = None) -> Path:
     """Holds the ledger and rescued work. Under a managed policy, moving it must not reset a day's count."""
+    if jobs and not managed_policy().exists():  # whose clients may each have another home
+        return Path(jobs[0]["folder"])
     moved = os.environ.pop("XDG_DATA_HOME", None) if managed_policy().exists() else None
     try:
         return platformdirs.user_data_path("pacer", appauthor=False)

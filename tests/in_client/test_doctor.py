@@ -81,3 +81,25 @@ def test_the_demo_shows_a_job_held_to_its_budget_and_touches_nothing(bare):
     assert 0.4 <= paced <= 0.5 < alone
     assert all(part in output for part in ("scripted", "turn.usd"))
     assert sorted(stage.root.rglob("*")) == before
+
+
+def test_a_list_of_marketplaces_that_keeps_the_plugin_out_is_named(bridge):
+    stage = bridge()
+    deploy(stage, stage.write(stage.root / "managed/managed-settings.json", '{"strictKnownMarketplaces": []}').parent)
+    output = doctor(stage).stdout
+    assert all(part in output for part in ("strictKnownMarketplaces", '{"source": "skills-dir"}', "was not stopped"))
+
+
+def test_a_managed_install_that_server_settings_replace_is_not_called_registered(bare):
+    stage = bare()
+    stage.pacer("install", "--scope", "managed", "--dest", str(stage.root / "deploy"))
+    deploy(stage, stage.root / "deploy")
+    stage.write(stage.home / ".claude/remote-settings.json", '{"cleanupPeriodDays": 9}')
+    done = doctor(stage)
+    assert (done.returncode, "Registered" in done.stdout, "server-managed" in done.stdout) == (1, False, True)
+
+
+def test_a_registration_whose_python_has_gone_is_a_fault(bridge):
+    stage = bridge()
+    stage.write(stage.home / ".claude/skills/pacer/hooks/runtime", "python=/missing")
+    assert "cannot start its Python" in doctor(stage).stdout

@@ -72,8 +72,8 @@ def test_a_built_wheel_carries_the_plugin(bare):
     assert_holds_once(stage)
     shutil.rmtree(site)
     stage.api.script = steps(bash("touch made"))
-    assert "not installed" in stage.claude("+8k go").shown
-    assert (stage.repo / "made").exists()
+    assert "so the work is refused" in stage.claude("+8k go").result
+    assert not (stage.repo / "made").exists()
 
 
 def test_odd_paths_locales_and_repositories_change_nothing(bare):
@@ -99,16 +99,18 @@ def test_under_a_latin_1_locale_paths_are_still_utf_8(bare, flags):
     assert stage.sessions()[0]["project"] == str(stage.repo)
 
 
-@pytest.mark.parametrize("fault", ["jiter is not installed", "its hooks are from another release"])
-def test_a_pacer_that_cannot_start_says_so_and_blocks_nothing(play, fault):
+@pytest.mark.parametrize("fault", ["filelock is not installed", "its hooks are from another release"])
+def test_a_pacer_that_cannot_start_refuses_only_work_that_has_a_limit(play, fault):
     stage = play(steps(bash("touch made")))
     hooks = stage.home / ".claude/skills/pacer/hooks"
-    if "jiter" in fault:
+    if "filelock" in fault:
         stage.write(hooks / "runtime", f"{(hooks / 'runtime').read_text()}libraries=${{package%/*}}\n")
     else:
         stage.write(hooks / "run", (hooks / "run").read_text().replace(' 1 "$here"', ' 0 "$here"'))
-    run = stage.claude("+8k go")
-    assert f"{fault}, so no limit is in force" in run.shown.removesuffix(run.stderr)
+    assert fault in stage.claude("+8k go").result
+    assert not stage.api.requests
+    run = stage.claude()
+    assert f"{fault}. No limit is in force" in run.shown.removesuffix(run.stderr)
     assert (stage.repo / "made").exists()
 
 
@@ -174,7 +176,7 @@ def test_a_teammate_without_pacer_is_told_how_to_get_it(bare):
     trust(stage)
     run = stage.claude()
     assert run.result == "closing words"
-    assert run.shown.count("pip install") == 1
+    assert run.shown.count("uv tool install") == 1
 
 
 def test_a_user_install_finds_the_policy_from_a_subfolder_and_a_worktree(play):
@@ -234,6 +236,15 @@ def test_a_managed_day_is_not_reset_by_moving_the_data_folder(managed):
     managed.claude()
     assert "administrator" in managed.claude(env={"XDG_DATA_HOME": str(managed.root / "elsewhere")}).result
     assert len(managed.api.requests) == 1
+
+
+def test_a_managed_install_is_readable_whatever_the_umask_and_prints_what_a_server_needs(bare):
+    stage = bare()
+    command = (sys.executable, "-m", "agent_pacer", "install", "--scope", "managed", "--dest", stage.root / "deploy")
+    printed = stage.run("sh", "-c", 'umask 027; "$@"', "-", *command).stdout
+    assert json.loads(printed.splitlines()[2])["enabledPlugins"] == {"pacer@pacer": True}
+    paths = [stage.root / "deploy", *(stage.root / "deploy").rglob("*")]
+    assert [path for path in paths if ~path.stat().st_mode & (0o005 if path.is_dir() else 0o004)] == []
 
 
 def test_a_managed_install_stays_closed_without_pacer(managed):

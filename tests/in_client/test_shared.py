@@ -1,30 +1,39 @@
 """One budget across machines, against a real server."""
 
+import json
 import shutil
 import socket
 import subprocess
+import threading
 
 import pytest
 import redis
 
+from agent_pacer.errors import PacerError
 from agent_pacer.ledger import shared
 from agent_pacer.rehearsal.script import Reply
+from tests.in_client.test_doctor import doctor
 from tests.models import stubborn
+from tests.namespaces import deploy
 from tests.scenes import eventually, finish
 
 PASSWORD = "hunter2-secret"
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 class Server:
     def __init__(self, folder):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.folder, self.url = folder, f"redis://:{PASSWORD}@127.0.0.1:{self.port}"
         self.client = redis.Redis.from_url(self.url)
 
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", PASSWORD, "--save", ""]
+    def start(self, *more):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", PASSWORD, "--save", "", *more]
         self.process = subprocess.Popen(["redis-server", *options], cwd=self.folder, stdout=subprocess.DEVNULL)
         eventually(self._listens)
 
@@ -66,7 +75,7 @@ def test_four_machines_share_one_limit(play, server):
         finish(client)
     spent = sum(stage.api.output_tokens for stage in stages)
     assert 36_000 <= spent <= 40_000 + 1_000 * (3 if stages[0].bridged else 6)
-    assert server.total() == spent
+    eventually(lambda: server.total() == spent, 20)
     assert all(value.isdigit() for key in server.client.scan_iter() for value in server.client.hvals(key))
 
 
@@ -79,7 +88,7 @@ def test_work_goes_on_while_the_server_is_down_and_is_delivered_once(play, serve
     eventually(lambda: all(len(stage.api.requests) >= count + 2 for stage, count in zip(stages, before, strict=True)))
     server.start()
     outputs = [client.communicate(timeout=120)[0] for client in clients]
-    assert server.total() == 4 * 20_000
+    eventually(lambda: server.total() == 4 * 20_000, 20)
     assert all(output.count("is unreachable") == 1 and PASSWORD not in output for output in outputs)
 
 
@@ -110,3 +119,46 @@ def test_a_repeated_or_late_report_counts_once(server):
         shared.exchange(server.url, "ci", "one", {"2027-01-01": {"tokens": tokens, "usd": 0.25}})
     seen = shared.exchange(server.url, "ci", "two", {"2027-01-01": {"tokens": 1, "usd": 0}})
     assert seen == {"2027-01-01": {"tokens": 9, "usd": 0.25}}
+
+
+@pytest.mark.parametrize("fault", ["password", "run scripts", "cluster", "knows no total"])
+def test_a_budget_that_cannot_be_counted_refuses_the_prompt_with_the_cause(bridge, server, fault):
+    stage = bridge()
+    stage.user_policy(server.policy(9_000).replace(PASSWORD, "wrong" if fault == "password" else PASSWORD))
+    if fault == "run scripts":
+        server.client.execute_command("ACL SETUSER default -eval")
+    elif fault != "password":
+        server.kill()
+    if fault == "cluster":
+        server.start("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
+    assert fault in stage.claude().result
+    assert (stage.api.requests, stage.try_pacer("report", "--fail-if-stopped").returncode) == ([], 3)
+
+
+def test_a_name_that_does_not_resolve_in_time_is_an_outage(monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: released.wait() and [])
+    with pytest.raises(PacerError) as failure:
+        shared.exchange("redis://budget.invalid", "ci", "one", {"2027-01-01": {"tokens": 1, "usd": 0}})
+    released.set()
+    assert failure.type is shared.Outage
+
+
+def test_the_user_s_budget_binds_beside_the_organisation_s(bridge, server):
+    stage = bridge(stubborn())
+    deploy(stage, stage.write(stage.root / "managed/pacer.toml", server.policy(90_000).replace('"ci"', '"all"')).parent)
+    stage.user_policy(server.policy(5_000))
+    stage.claude()
+    assert stage.api.output_tokens == 5_000
+    eventually(lambda: server.total() == 10_000, 20)
+    assert doctor(stage).stdout.count("has used 5k output tokens") == 2
+
+
+def test_the_address_can_come_from_a_variable_that_no_project_sets(bridge, server):
+    stage = bridge()
+    stage.user_policy('[shared]\nname = "ci"\nday = { tokens = 9000 }')
+    assert "or set PACER_SHARED_URL" in stage.claude().result
+    assert stage.claude(env={"PACER_SHARED_URL": server.url}).result == "done"
+    eventually(lambda: server.total() == 100, 20)
+    stage.write(".claude/settings.json", json.dumps({"env": {"PACER_SHARED_URL": server.url}}))
+    assert "which a project may not" in stage.claude().result

@@ -19,8 +19,8 @@ SOURCES = {
 ENGINE = {name: source for name, source in SOURCES.items() if name.startswith("engine.")}
 # Lowest first. A part imports only from itself and from lower rows.
 LAYERS = [
-    {"record", "errors", "wording", "atomic", "detached", "__init__"},
-    {"codec", "git", "prices.usage", "policy.units", "effort.models"},
+    {"record", "errors", "wording", "atomic", "detached", "bundle", "installer", "__init__"},
+    {"codec", "git", "shell", "prices.usage", "policy.units", "effort.models"},
     {"effort.levels", "prices.rates"},
     {"events", "policy.rules"},
     {"budget", "effort", "prices"},
@@ -31,6 +31,7 @@ LAYERS = [
     *({f"engine.{part}"} for part in ("context", "outcomes", "jobs", "worktrees", "effort", "usage", "limits")),
     *({f"engine.{part}"} for part in ("lifecycle", "on", "failure")),
     {"engine", "install"},
+    {"runner"},
     {"transport", "cli"},
     {"__main__"},
 ]
@@ -44,6 +45,8 @@ def place(module):
 
 def imports(module):
     found = set()
+    if module == "__init__":  # which offers the public names, and loads them only when they are asked for
+        return found
     for node in ast.walk(ast.parse(SOURCES[module])):
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("agent_pacer"):
             package = node.module.partition(".")[2]

@@ -12,7 +12,7 @@ _THE_USER = "the user's request to stop"
 
 _OWNERS = {"turn": "the turn's", "session": "the session's", "day": "the daily", "week": "the weekly"}
 _OWNERS |= {"agent": "the per-agent", "shared.day": "the shared daily", "shared.week": "the shared weekly"}
-_OWNERS |= {"quota": "the account's"}
+_OWNERS |= {"quota": "the account's", "job": "the job's"}
 _RESETS = {
     "quota": "It lifts when that window resets.",
     "session": "It resets with a new session (/clear).",
@@ -135,7 +135,8 @@ def spent(limit: Limit) -> str:
 
 
 def _origin(limit: Limit) -> str:
-    return f"set by {limit.source}" if limit.layer == "prompt" else f"set by the {limit.layer} layer ({limit.source})"
+    is_typed = limit.layer in ("prompt", "job")
+    return f"set by {limit.source}" if is_typed else f"set by the {limit.layer} layer ({limit.source})"
 
 
 def _way_on(limit: Limit, needed: float = 0) -> str:
@@ -143,6 +144,8 @@ def _way_on(limit: Limit, needed: float = 0) -> str:
     if limit.scope in _RESETS:
         return f"{_RESETS[limit.scope]} To go on sooner, {raise_it} and type `continue`."
     directive = UNITS[limit.unit].directive
+    if directive and limit.scope == "job":
+        return f"To go on, start it again with more, such as {directive(2 * max(limit.amount, needed))}."
     if directive and limit.scope == "turn" and limit.layer in ("prompt", "user", "local"):
         larger = f"`{directive(2 * max(limit.amount, needed))} continue`"
         return f"To go on, type {larger}." if needed else f"Type `continue` for as much again, or {larger} for more."

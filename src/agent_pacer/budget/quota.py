@@ -19,6 +19,7 @@ class Window(Record):
     read_at: float = 0  # dollars at the latest reading
     changed_at: float = 0  # and at the latest change
     head_start: float = 0  # of `points`: the fraction of a step that had gone before the turn
+    unpriced: float = 0  # dollars before the first reading, if there was no rate for them
     has_reset: bool = False
     anchor: list[float] | None = None  # points and dollars at the first change
 
@@ -26,7 +27,7 @@ class Window(Record):
         """A reading may already hold the requests `in_flight`, whose dollars are not yet known."""
         is_new = reading.resets > self.resets + _SAME_RESET_SECONDS
         if self.points is None:  # what others drew since the last turn is not this one's
-            self.points, self.changed_at = usd * (self.rate or 0), usd
+            self.points, self.changed_at, self.unpriced = usd * (self.rate or 0), usd, 0 if self.rate else usd
         elif reading.resets < self.resets - _SAME_RESET_SECONDS or not (is_new or reading.used >= self.used):
             return  # a slow response, with an older reading
         elif is_new:  # the old window's last fraction was never shown
@@ -39,7 +40,8 @@ class Window(Record):
                 self.rate = (self.points - self.anchor[0]) / (usd - self.anchor[1])
                 self.rate = min(self.rate, (self.points + self.step) / (usd + in_flight * _USUAL_REQUEST_USD))
             if self.rate and not self.has_reset:
-                self.head_start = min(self.step, max(-self.step, self.anchor[0] - self.rate * self.anchor[1]))
+                lowest = -self.step - self.rate * self.unpriced
+                self.head_start = min(self.step, max(lowest, self.anchor[0] - self.rate * self.anchor[1]))
         self.used, self.resets, self.read_at = reading.used, reading.resets, usd
         self.step = 0.1 if reading.used % 1 else self.step
 
@@ -63,8 +65,11 @@ class Window(Record):
     def of_account(self, usd: float, now: float) -> float:
         return (self.used if now < self.resets else 0) + self.unseen(usd)
 
-    def for_next_turn(self) -> "Window":
-        return Window(used=self.used, resets=self.resets, step=self.step, rate=self.rate)
+    def for_next_turn(self, *, unbroken: bool = False) -> "Window":
+        """`unbroken`, what is drawn between the two counts as the next one's."""
+        return Window(
+            used=self.used, resets=self.resets, step=self.step, rate=self.rate, points=0 if unbroken else None
+        )
 
     def runs_out(self, elapsed: float, now: float) -> float | None:
         """When, at the turn's rate so far, if that is before the reset."""

@@ -17,6 +17,7 @@ COMMANDS = (
     "report",
     "watch",
     "statusline",
+    "run",
     "limit",
     "stop",
     "policy",
@@ -40,7 +41,7 @@ class Commands(click.Group):
             sys.stdout.reconfigure(errors="replace")
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, ModuleNotFoundError):
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, ImportError):
             raise
         except Exception as error:
             from agent_pacer import faults, places

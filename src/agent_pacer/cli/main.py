@@ -11,8 +11,10 @@ def main() -> None:
         os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], os.environ | terminal)
     try:
         _run()
-    except ModuleNotFoundError as error:
-        sys.exit(f"pacer needs {error.name}, which is not installed. In a clone of pacer, run: pip install .")
+    except ImportError as error:
+        from agent_pacer import installer
+
+        sys.exit(f"pacer cannot load {error.name}. Run: {installer.command()}")
 
 
 def _run() -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 import click
 
 from agent_pacer import places, wording
+from agent_pacer.errors import STOPPED_STATUS, PacerError
 from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.queries import GROUPINGS
 from agent_pacer.policy import amounts
 from agent_pacer.report.sources import FromLedger, Source
 
-STOPPED_STATUS = 3
 _LISTED_SESSIONS = 20
 
 
@@ -31,6 +31,7 @@ def _since(ctx: click.Context, param: click.Parameter, value: str | None) -> flo
 @click.option("--by", type=click.Choice(GROUPINGS), help="Totals for each of these.")
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 @click.option("--csv", "as_csv", is_flag=True, help="For spreadsheets.")
+@click.option("--markdown", is_flag=True, help="For a pull request or a CI summary.")
 @click.option("--html", type=click.Path(dir_okay=False, path_type=Path), help="Write a page with a timeline.")
 @click.option("--transcripts", type=click.Path(path_type=Path), help="Read these in place of the ledger.")
 @click.option(
@@ -42,13 +43,14 @@ def report(
     by: str | None,
     as_json: bool,
     as_csv: bool,
+    markdown: bool,
     html: Path | None,
     transcripts: Path | None,
     fail_if_stopped: bool,
 ) -> None:
     """Show what ran, what it cost and what was stopped."""
-    if as_json + as_csv + bool(html) > 1 or (html and by):
-        raise click.UsageError("Choose one of --json, --csv and --html; --html takes no --by.")
+    if as_json + as_csv + markdown + bool(html) > 1 or ((html or markdown) and by):
+        raise click.UsageError("Choose one of --json, --csv, --markdown and --html. The last two take no --by.")
     if transcripts and fail_if_stopped:
         raise click.UsageError("Transcripts do not say what was stopped, so --fail-if-stopped needs the ledger.")
     source = (
@@ -63,12 +65,18 @@ def report(
         )
     elif as_csv:
         _write_csv(source, by)
+    elif markdown:
+        from agent_pacer.report.markdown import render
+
+        click.echo(render(source.sessions() if many else source.latest()), nl=False)
     elif html:
         _write_page(source, html, many)
     else:
         _show(source, by, many, since)
     if fail_if_stopped and source.cut_short():
         sys.exit(STOPPED_STATUS)
+    if fail_if_stopped and isinstance(source, FromLedger) and (gap := source.gap()):
+        raise PacerError(f"{gap}, so no limit is known to have held. `pacer run` limits a command from any folder.")
 
 
 def _from_ledger(session: str | None, since: float) -> Source:

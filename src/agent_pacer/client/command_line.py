@@ -15,8 +15,9 @@ class Teammate(Record):
     type: str
 
 
-def values(flag: str) -> list[str]:
-    words = _words(environment.OWN.client)
+def values(flag: str, words: list[str] | None = None) -> list[str]:
+    """On this client's command line, unless `words` are given."""
+    words = _words(environment.OWN.client) if words is None else words
     joined = [word.removeprefix(f"{flag}=") for word in words if word.startswith(f"{flag}=")]
     return joined + [words[index + 1] for index, word in enumerate(words[:-1]) if word == flag]
 

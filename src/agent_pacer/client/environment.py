@@ -2,13 +2,14 @@
 
 import os
 
+from agent_pacer import codec
 from agent_pacer.client import layout
-from agent_pacer.record import TYPE_CHECKING
+from agent_pacer.record import TYPE_CHECKING, Json
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-PARENT_VARIABLE = "PACER_PARENT"
+PARENT_VARIABLE, JOB_VARIABLE = "PACER_PARENT", "PACER_JOB"
 
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _SHIELD_FILE = "sessionstart-hook-9000.sh"  # the client runs each file of such a name before every command
@@ -46,7 +47,15 @@ class Environment:
     @property
     def attended(self) -> bool:
         """Whether a person sits at this client, as against a headless run."""
-        return not self.variables.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+        entry = self.variables.get("CLAUDE_CODE_ENTRYPOINT", "")
+        by_entry = "0" if entry.startswith("sdk") or entry.endswith("github-action") else "1"  # for an older client
+        return self.variables.get("CLAUDE_CODE_SESSION_ATTENDED", by_entry) != "0"
+
+    @property
+    def jobs(self) -> list[Json]:
+        """Those that this client is inside, outermost first: `id`, `started`, `source`, `amounts` and data `folder`."""
+        given = self.variables.get(JOB_VARIABLE)
+        return list(codec.loads(given.encode())) if given else []
 
     @property
     def pays_by_token(self) -> bool:

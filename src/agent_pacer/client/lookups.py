@@ -3,7 +3,11 @@
 import json
 import mmap
 import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
 
+from agent_pacer.client import layout
 from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json
 
@@ -39,6 +43,15 @@ def has_prompt(transcript: str, prompt_id: str | None) -> bool:
 def is_compacted(transcript: str, since: int) -> bool:
     """Whether the conversation was summarised after that byte."""
     return bool(_last_row(transcript, b'"subtype":"compact_boundary"', max(1, os.path.getsize(transcript) - since)))
+
+
+def sessions_in(project: str, since: float) -> Iterator[str]:
+    """Those that have asked a model since then, in that folder or below it."""
+    name = re.sub("[^a-zA-Z0-9]", "-", project)[:200]
+    for path in Path(layout.config_folder(), "projects").glob(f"{name}*/*.jsonl"):
+        folder = path.stat().st_mtime > since and _last_row(str(path), b'"output_tokens"', _BILL_REACH).get("cwd")
+        if isinstance(folder, str) and Path(folder).is_relative_to(project):
+            yield path.stem
 
 
 def _last_row(transcript: str, mark: bytes, reach: int | None = None) -> Json:

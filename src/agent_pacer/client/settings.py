@@ -38,9 +38,12 @@ def scopes(project: str | Path) -> dict[str, Json]:
     found: dict[str, Json] = {scope: {} for scope in ("managed", "flag", "local", "project", "user")}
     for scope, path in files(os.environ.get("CLAUDE_PROJECT_DIR") or project):
         found[scope] |= read(path)
-    for value in command_line.values("--settings"):
-        found["flag"] |= parse(value) or read(Path(project, value))
-    return found
+    return found | {"flag": from_flags(command_line.values("--settings"), project)}
+
+
+def from_flags(values: list[str], project: str | Path) -> Json:
+    """Each value of `--settings` is JSON, or names a file."""
+    return {key: one for given in values for key, one in (parse(given) or read(Path(project, given))).items()}
 
 
 def value(settings: dict[str, Json], *keys: str) -> object:

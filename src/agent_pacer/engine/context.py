@@ -91,6 +91,7 @@ class AgentContext:
         self.session = own or outer.session
         self.turn = self.ledger.by_serial(Turn, turn or agent.turn)
         self.rules = rules.from_json(self.turn.rules)
+        self.rules.limits = rules.of_jobs(self.session.jobs) + self.rules.limits
         self.now = self.turn.now(outer.clock)
 
     def about(self, agent: Agent, turn: int | None = None) -> "AgentContext":

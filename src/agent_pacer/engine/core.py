@@ -73,7 +73,7 @@ class Engine:
                 self._unrecorded.append(event)
             if self._ledger:  # or each waiting event would sit out a locked ledger in its turn
                 self._ledger.reopen(patience=_IMPATIENT_SECONDS)
-            return failure.answer(error, event, self._context(event, self._cache) if self._cache else None)
+            return failure.answer(error, event, self._context(event, self._cache) if self._cache else None, self.env)
 
     def do_jobs(self, answer: Answer, event: Event) -> None:
         """Never raises, and is safe on another thread. One job's failure does not stop the others."""
@@ -111,8 +111,9 @@ class Engine:
             self._ledger.close()
 
     def _is_off(self) -> bool:
-        """An agent cannot switch pacer off for a client that it starts, and nobody can for the managed layer."""
-        return self.env.switched_off and not self.env.parent_session and not os.path.lexists(layout.managed_policy())
+        """It cannot be switched off for a client that an agent starts, inside a job, or for the managed layer."""
+        env = self.env
+        return env.switched_off and not (env.parent_session or env.jobs or os.path.lexists(layout.managed_policy()))
 
     def _context(self, event: Event, cache: SessionCache) -> Context:
         return Context(event=event, answer=Answer(), cache=cache, env=self.env, clock=self.clock)
@@ -135,7 +136,7 @@ class Engine:
             known = self._cache if self._cache and self._cache.session == event.session else None
             self._cache = session_cache.recall(event.session) or known
         if self._cache is None or (isinstance(event, events.SessionStarted) and not event.compacted):
-            self._cache = session_cache.work_out(event.session, self.env.starting_folder or event.cwd)
+            self._cache = session_cache.work_out(event.session, self.env.starting_folder or event.cwd, self.env.jobs)
         if not self._ledger or os.path.dirname(self._ledger.path) != self._cache.data_folder:
             self.close()
             self._ledger = Ledger(self._cache.data_folder)
@@ -148,13 +149,12 @@ class Engine:
             prepare(before, ledger)
         if before.answer.refusal:
             return before.answer
-        if before.cache.shared_url and event.precedes_a_request:
-            _share(before, ledger)
+        if before.cache.shared and event.precedes_a_request and not _share(before, ledger):
+            return before.answer
         answer = transaction.run(ledger, lambda attempt: self._route(before, ledger, attempt))
         self._unrecorded.clear()
         ledger.be_patient()
-        is_last = isinstance(event, events.AgentEnded | events.SessionEnded) and event.agent == MAIN
-        if before.cache.shared_url and is_last:
+        if before.cache.shared and event.agent == MAIN and (isinstance(event, events.AgentEnded) or answer.halts):
             _share(before, ledger)
         return answer
 
@@ -189,7 +189,13 @@ def _handler(event: Event) -> "ModuleType":
     return sys.modules[name]
 
 
-def _share(ctx: Context, ledger: Ledger) -> None:
+def _share(ctx: Context, ledger: Ledger) -> bool:
+    """Returns whether the event may go on."""
     from agent_pacer.engine.usage import shared
 
-    shared.exchange(ctx, ledger, last_chance=isinstance(ctx.event, events.SessionEnded))
+    fault = shared.exchange(ctx, ledger)
+    if fault and isinstance(ctx.event, events.Prompted) and ctx.event.opening:
+        from agent_pacer.engine.lifecycle import turns
+
+        turns.refuse_prompt(ctx, ledger, fault)
+    return not ctx.answer.refusal

@@ -3,6 +3,7 @@
 from agent_pacer import events, faults
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import layout
+from agent_pacer.client.environment import Environment
 from agent_pacer.engine import jobs, outcomes
 from agent_pacer.engine.context import Context
 from agent_pacer.ledger import database
@@ -13,7 +14,7 @@ from agent_pacer.ledger.session_cache import SessionCache
 WAY_OUT = "To work without pacer, start Claude Code with PACER=off; a managed limit stays in force."
 
 
-def answer(error: Exception, event: events.Event, ctx: Context | None) -> events.Answer:
+def answer(error: Exception, event: events.Event, ctx: Context | None, env: Environment) -> events.Answer:
     """`ctx` is None if pacer failed before it had found its data."""
     result, cache = (ctx.answer, ctx.cache) if ctx else (events.Answer(), None)
     problem = faults.describe(error, cache.data_folder if cache else None)
@@ -21,7 +22,7 @@ def answer(error: Exception, event: events.Event, ctx: Context | None) -> events
         ctx.later(jobs.save, path)  # which needs no ledger
     if isinstance(event, events.WorktreeInspected | events.WorktreeReleased | events.WorktreeWanted):
         tell_of_job(result, event, problem)
-    elif _limited(event, cache) and _leads_to_spending(event):
+    elif _leads_to_spending(event) and _limited(event, cache, env):
         text = f"Stopped, because a limit is in force and pacer cannot keep count. {problem} {WAY_OUT}"
         outcomes.refuse(result, f"{TAG} {text}", halting=True)
         if not isinstance(event, events.Prompted):  # whose refusal is shown
@@ -56,12 +57,15 @@ def replace_ledger(ledger: Ledger, cache: SessionCache) -> None:
         ledger.note(Note(session=cache.session, audience="person", topic=aside, text=text))
 
 
-def _limited(event: events.Event, cache: SessionCache | None) -> bool:
-    if cache and (cache.begun or cache.limited):
+def _limited(event: events.Event, cache: SessionCache | None, env: Environment) -> bool:
+    typed = event.text if isinstance(event, events.Prompted) and event.author != "machine" else None
+    if cache and (cache.limited or (cache.begun and typed is None)):
         return cache.limited
     try:
-        from agent_pacer.policy import layers
+        from agent_pacer.policy import directives, layers
 
+        if env.jobs or directives.from_prompt(typed or "").amounts:
+            return True
         return layers.resolve(layers.load(cache.project if cache else event.cwd)).restrictive
     except Exception:
         return True

@@ -6,21 +6,24 @@ import os
 import re
 import shutil
 import sqlite3
+import subprocess
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_pacer import __version__, places, wording
-from agent_pacer.client import settings
+from agent_pacer import __version__, installer, places, shell, wording
+from agent_pacer.client import layout, settings
 from agent_pacer.effort import reasons
 from agent_pacer.effort.levels import traits
 from agent_pacer.errors import PacerError
-from agent_pacer.install import scopes
-from agent_pacer.install.plugin import SCRIPTS_PLUGIN
+from agent_pacer.install import obstacles, scopes
+from agent_pacer.install.plugin import LAUNCHER, SCRIPTS_PLUGIN
 from agent_pacer.install.settings_file import SettingsFile
 from agent_pacer.ledger import database, shared, spend
 from agent_pacer.ledger.ledger import CAP_IGNORED, Ledger
-from agent_pacer.policy import layers, listing
+from agent_pacer.policy import addresses, layers, listing
+from agent_pacer.policy.units import SPEND
 from agent_pacer.rehearsal.stage import Stage
 
 OK, NOTE, FAULT = "ok", "note", "FAULT"
@@ -43,9 +46,18 @@ def installed_sites() -> list[scopes.Site]:
     return [site for site in map(scopes.site, scopes.SCOPES) if site.receipt]
 
 
+def from_marketplace() -> Path | None:
+    """The plugin's folder, if `claude plugin install` has put it here and it is enabled."""
+    own = {scope: keys for scope, keys in settings.scopes(places.project_root(".")).items() if scope != "managed"}
+    known = settings.read(Path(layout.config_folder(), "plugins", "installed_plugins.json")).get("plugins", {})
+    folders = (Path(one["installPath"]) for one in known.get(scopes.PLUGIN_ID, []))
+    return next(filter(Path.is_dir, folders), None) if settings.value(own, "enabledPlugins", scopes.PLUGIN_ID) else None
+
+
 def examine(client: Path | None, project: Path) -> Iterator[Finding]:
     yield _client(client)
     yield from _registration()
+    yield from _launchers()
     yield from _switches(project)
     yield from _policy(project)
     yield _ledger()
@@ -73,9 +85,18 @@ def _client(client: Path | None) -> Finding:
 
 def _registration() -> Iterator[Finding]:
     sites = installed_sites()
-    if not sites:
+    if folder := from_marketplace():
+        yield Finding(OK, f"Installed from the marketplace, in {folder}.")
+    elif not sites:
         yield Finding(FAULT, "pacer is not registered.", "Run `pacer install`.")
+    if installer.is_temporary():
+        yield Finding(NOTE, "This copy of pacer lies in a cache, which may be pruned.", f"Run: {installer.command()}")
     for site in sites:
+        higher = obstacles.higher_source() if site.scope == "managed" else None
+        if higher and not obstacles.has_managed_install({"managed": higher[1]}):
+            cure = f"Ask your administrator to add the contents of {site.settings} there."
+            yield Finding(FAULT, f"Claude Code ignores the managed install, in favour of {higher[0]}.", cure)
+            continue
         hooks_only = site.receipt.get("hooks_only", False)
         command = f"pacer install --scope {site.scope}{' --hooks-only' * hooks_only}"
         deploying = f"Ask your administrator to run `{command} --dest DIR` again, and to deploy DIR."
@@ -101,25 +122,38 @@ def _registration() -> Iterator[Finding]:
         yield Finding(NOTE, "A client started in a subfolder loads no project hooks.", "Run `pacer install` as well.")
 
 
+def _launchers() -> Iterator[Finding]:
+    """Each registration must start its own Python, which need not be this one."""
+    for folder in filter(None, [from_marketplace(), *(site.plugin for site in installed_sites())]):
+        if not (folder / "hooks/runtime").exists():  # a repository's copy is not to be run
+            programs = ("pacer-hook", str(Path.home() / ".local/bin/pacer-hook"))
+            if not (any(map(shutil.which, programs)) or (scopes.site("user").plugin / "hooks/runtime").exists()):
+                yield Finding(FAULT, f"The plugin in {folder} cannot find pacer on the PATH.", "Run `pacer install`.")
+        elif folder != scopes.site("project").plugin or folder == scopes.site("user").plugin:
+            done = subprocess.run([shell.find(), folder / LAUNCHER, "serve"], input=b"", capture_output=True)
+            if done.returncode:
+                text = f"The plugin in {folder} cannot start its Python, or that lacks a library."
+                yield Finding(FAULT, text, f"Run: {installer.command()} && pacer install")
+
+
 def _switches(project: Path) -> Iterator[Finding]:
-    managed = any(site.scope == "managed" for site in installed_sites())
-    for scope, path in settings.files(project):
-        keys = settings.read(path)
-        if keys.get("disableAllHooks") is True and (scope == "managed" or not managed):
-            yield Finding(FAULT, f"disableAllHooks in {path} turns pacer off.", "Remove it.")
-        enabled = keys.get("enabledPlugins")
-        for name in ("pacer@skills-dir", f"{SCRIPTS_PLUGIN}@skills-dir") if not managed else ():
-            if isinstance(enabled, dict) and enabled.get(name) is False:
-                yield Finding(
-                    FAULT, f"enabledPlugins in {path} turns {name} off.", f"Run `claude plugin enable {name}`."
-                )
-        if scope == "managed" and not managed:
-            ask = "Ask your administrator for `pacer install --scope managed`."
-            if keys.get("allowManagedHooksOnly") is True:
-                yield Finding(FAULT, f"allowManagedHooksOnly in {path} turns pacer off.", ask)
-            if '"allowManagedModsOnly": true' in json.dumps(keys.get("pluginConfigs")):  # an option of a built-in
-                yield Finding(NOTE, f"allowManagedModsOnly in {path} turns the bridge off, leaving the scripts.", ask)
-    found = settings.scopes(project)
+    found = obstacles.settings_in_force(project)
+    managed, sites = obstacles.has_managed_install(found), installed_sites()
+    causes = [] if managed else list(obstacles.of_any_plugin(found, dict(os.environ), []))
+    if managed and found["managed"].get("disableAllHooks") is True:
+        causes.append(("disableAllHooks in the managed settings turns pacer off", "Remove it."))
+    if not managed and any(site.scope == "user" and not site.receipt.get("hooks_only") for site in sites):
+        causes += obstacles.of_skills_folder(found["managed"])
+    for name in ("pacer@skills-dir", f"{SCRIPTS_PLUGIN}@skills-dir") if not managed else ():
+        if settings.value(found, "enabledPlugins", name) is False:
+            causes.append((f"enabledPlugins turns {name} off", f"Run `claude plugin enable {name}`."))
+    yield from (Finding(FAULT, f"{cause}.", cure) for cause, cure in causes)
+    if not managed and '"allowManagedModsOnly": true' in json.dumps(found["managed"].get("pluginConfigs")):
+        text = "allowManagedModsOnly in the managed settings turns the bridge off, leaving the scripts."
+        yield Finding(NOTE, text, obstacles.ASK)
+    if not managed:
+        text = "A client loads no pacer under --bare, or with other setting sources or another CLAUDE_CONFIG_DIR."
+        yield Finding(NOTE, text, "In CI use `pacer run`, and in the Agent SDK use `agent_pacer.Budget`.")
     if (settings.variable(found, "PACER") or "").lower() == "off":
         yield Finding(NOTE if managed else FAULT, "PACER=off turns off all but the managed layer.", "Unset PACER.")
     if level := settings.variable(found, "CLAUDE_CODE_EFFORT_LEVEL"):
@@ -148,6 +182,7 @@ def _caps(project: Path) -> Iterator[Finding]:
 def _policy(project: Path) -> Iterator[Finding]:
     try:
         loaded = layers.load(project)
+        budgets = addresses.of_shared_budgets(loaded, str(project))
     except PacerError as error:
         yield Finding(FAULT, str(error), "Fix that; prompts are refused until then.")
         return
@@ -157,19 +192,32 @@ def _policy(project: Path) -> Iterator[Finding]:
     )
     for warning in listing.idle_tables(loaded, str(project)):
         yield Finding(NOTE, warning, "Correct its name, or remove it.")
-    if layer := layers.shared_layer(loaded):
-        url, name = (layer.settings["shared"][key] for key in ("url", "name"))
-        try:
-            shared.exchange(url, name, "doctor", {spend.utc_day(0): {"tokens": 0, "usd": 0}})
-            yield Finding(OK, f"The shared budget at {wording.redacted(url)} answers.")
-        except PacerError as error:
-            yield Finding(FAULT, str(error), f"Check the server, and shared.url in {layer.source}.")
+    yield from (_shared_budget(name, url) for name, url in budgets)
+
+
+def _shared_budget(name: str, url: str) -> Finding:
+    now = time.time()
+    days = {spend.utc_day(now - ago * 86_400) for ago in range(7)}
+    week = {day: {"tokens": 0.0, "usd": 0.0} for day in days if day >= spend.first_day("week", now, utc=True)}
+    try:
+        totals = shared.exchange(url, name, "doctor", week)
+    except PacerError as error:
+        return Finding(FAULT, str(error), "Prompts are refused until that is mended, or a total is known in an outage.")
+    spans = {"today": [totals[spend.utc_day(now)]], "this week": list(totals.values())}
+    used = (
+        f"{' and '.join(unit.show(sum(day[unit.name] for day in days)) for unit in SPEND)} {span}"
+        for span, days in spans.items()
+    )
+    return Finding(OK, f'The shared budget "{name}" at {wording.redacted(url)} has used {", ".join(used)}.')
 
 
 def _ledger() -> Finding:
     ledger = Ledger(str(places.data_folder()))
     if not os.path.exists(ledger.path):
-        return Finding(OK, f"The ledger will be made at {ledger.path}.")
+        nearest = next(filter(Path.exists, Path(ledger.path).parents))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            return Finding(FAULT, f"The ledger cannot be made at {ledger.path}.", f"Make {nearest} a writable folder.")
+        return Finding(OK, f"The ledger can be made at {ledger.path}.")
     try:
         with ledger:
             sound = ledger.is_sound()

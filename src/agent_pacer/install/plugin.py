@@ -8,21 +8,16 @@ from pathlib import Path
 
 import click
 
-import agent_pacer
+from agent_pacer.bundle import PACKAGE, source
 from agent_pacer.client import settings
 from agent_pacer.record import Json
 
 _PARTS = (".claude-plugin", "agents", "hooks", "skills")
-_PACKAGE = Path(agent_pacer.__file__).parent
 _MANIFEST = ".claude-plugin/plugin.json"
 _HOOKS_FILE = "hooks/hooks.json"
+MARKETPLACE = "marketplace.json"
 LAUNCHER = "hooks/run"
 SCRIPTS_PLUGIN = "pacer-scripts"
-
-
-def source() -> Path:
-    """The wheel carries the plugin. An editable install finds it at the root of the checkout."""
-    return _PACKAGE / "plugin" if (_PACKAGE / "plugin").is_dir() else _PACKAGE.parents[1]
 
 
 def manifest() -> Json:
@@ -33,7 +28,7 @@ def files(*, bridge: bool) -> dict[str, bytes]:
     """The plugin with no scripts registered: they go in settings, or in a plugin of their own."""
     root = source()
     paths = sorted(path for part in _PARTS for path in (root / part).rglob("*") if path.is_file())
-    found = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+    found = {path.relative_to(root).as_posix(): path.read_bytes() for path in paths if path.name != MARKETPLACE}
     if not bridge:
         return {name: content for name, content in found.items() if name != _HOOKS_FILE and not _is_bridge(name)}
     return found | {_HOOKS_FILE: as_json({"modules": json.loads(found[_HOOKS_FILE])["modules"]})}
@@ -53,15 +48,16 @@ def is_scripts_plugin(folder: Path) -> bool:
     return (found.get("name"), found.get("dependencies")) == (SCRIPTS_PLUGIN, ["pacer"])
 
 
-def runtime(*, managed: bool) -> bytes:
+def runtime(*, managed: bool, cure: str) -> bytes:
     """Tells `hooks/run` which Python has pacer, whatever the client's PATH."""
     sites = [entry for entry in sys.path if Path(entry).name in ("site-packages", "dist-packages")]
-    libraries = dict.fromkeys([str(_PACKAGE.parent), str(Path(click.__file__).parents[1]), *sites])
+    libraries = dict.fromkeys([str(PACKAGE.parent), str(Path(click.__file__).parents[1]), *sites])
     values = {
         "python": sys.executable,
-        "package": str(_PACKAGE),
+        "package": str(PACKAGE),
         "libraries": "\n".join(libraries),
         "managed": "yes" if managed else "",
+        "cure": cure,
     }
     return "".join(f"{name}={shlex.quote(value)}\n" for name, value in values.items()).encode()
 

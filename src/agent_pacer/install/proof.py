@@ -12,8 +12,8 @@ from pathlib import Path
 from agent_pacer import places
 from agent_pacer.client import settings
 from agent_pacer.errors import PacerError
-from agent_pacer.install import plugin
-from agent_pacer.install.doctor import FAULT, NOTE, OK, Finding, installed_sites
+from agent_pacer.install import obstacles, plugin
+from agent_pacer.install.doctor import FAULT, NOTE, OK, Finding, from_marketplace, installed_sites
 from agent_pacer.install.settings_file import SettingsFile
 from agent_pacer.record import Json
 from agent_pacer.rehearsal import runaway
@@ -22,7 +22,6 @@ from agent_pacer.rehearsal.stage import Stage
 _SWITCHES = ("disableAllHooks", "enabledPlugins")
 _REDIRECTING_KEYS = re.compile(r"apiKeyHelper|policyHelper|forceLogin|aws|gcp|.*[gG]ateway")
 _REDIRECTING_VARIABLES = re.compile(r"ANTHROPIC_(?!.*MODEL)|CLAUDE_CODE_(USE_|OAUTH)|.*_PROXY$", re.I)
-_MACOS_PROFILE = "com.anthropic.claudecode.plist"
 
 
 def prove(client: Path) -> Iterator[Finding]:
@@ -64,10 +63,13 @@ def _copy_registration(stage: Stage) -> None:
                 copies[site.scope]["hooks"] = SettingsFile(site.settings).hooks(ours=True)
             except PacerError:
                 continue  # the client cannot read it either
+    if (installed := from_marketplace()) and not any(site.scope == "user" for site in installed_sites()):
+        parts = shutil.ignore_patterns(".git", ".venv", plugin.MARKETPLACE)
+        shutil.copytree(installed, targets["user"] / "skills" / "pacer", ignore=parts)
     for scope, keys in copies.items():
         stage.write(targets[scope] / "settings.json", plugin.as_json(keys).decode())
     # The client's own PATH decides whether a project's hooks find pacer.
-    stage.env["PATH"] = os.environ.get("PATH", os.defpath)
+    stage.env["PATH"] = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path.home() / ".local/bin")])
     stage.env["PACER"] = settings.variable(settings.scopes(places.project_root(".")), "PACER") or ""
 
 
@@ -79,13 +81,12 @@ def _why_it_is_unsafe() -> str | None:
         found = [*filter(_REDIRECTING_KEYS.match, keys), *filter(_REDIRECTING_VARIABLES.match, variables or {})]
         if found:
             return f"{path} sets {found[0]}, which could send it to a real API"
+    if higher := obstacles.higher_source():
+        return f"it cannot be run under {higher[0]}"
     policy = places.managed_policy()
     if policy.is_file() and b"shared" in re.sub(rb"#.*", b"", policy.read_bytes()):
         return f"{policy} sets a shared budget, which would count the scripted spend"
-    if sys.platform == "darwin" and any(Path("/Library/Managed Preferences").rglob(_MACOS_PROFILE)):
-        return "a managed profile could send it to a real API"
-    if sys.platform == "win32":
-        keys_ = (rf"{hive}\SOFTWARE\Policies\ClaudeCode" for hive in ("HKLM", "HKCU"))
-        if any(subprocess.run(["reg", "query", key], capture_output=True).returncode == 0 for key in keys_):
-            return "a managed registry key could send it to a real API"
+    own_key = ["reg", "query", r"HKCU\SOFTWARE\Policies\ClaudeCode"]
+    if sys.platform == "win32" and subprocess.run(own_key, capture_output=True).returncode == 0:
+        return "a managed registry key could send it to a real API"
     return None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from agent_pacer import __version__, places
+from agent_pacer import __version__, bundle, installer, places
 from agent_pacer.client import layout, settings
 from agent_pacer.errors import PacerError
 from agent_pacer.install import plugin
@@ -21,6 +21,7 @@ from agent_pacer.record import Json
 SCOPES = ("user", "project", "managed")
 RECEIPT = "installed.json"
 MARKETPLACE = "pacer-marketplace"
+PLUGIN_ID = "pacer@pacer"
 FRAGMENT = "managed-settings.d/50-pacer.json"
 
 
@@ -79,7 +80,8 @@ def installation(site: Site, *, hooks_only: bool, pool: int) -> list[Change]:
             raise PacerError(f"{folder} was not made by `pacer install`, and was left untouched. Move it away.")
     files = plugin.files(bridge=not hooks_only)
     if site.scope != "project":
-        files["hooks/runtime"] = plugin.runtime(managed=site.scope == "managed")
+        cure = f"Run: {installer.command()} && pacer install{' --hooks-only' * hooks_only}"
+        files["hooks/runtime"] = plugin.runtime(managed=site.scope == "managed", cure=cure)
     hooks = _hooks(site, makes_worktrees=hooks_only and pool > 0) if in_settings else {}
     if site.scope == "managed":
         containers, registration = list[str](), _managed_registration(site, hooks)
@@ -113,6 +115,10 @@ def apply(site: Site, changes: list[Change]) -> None:
     for folder in sorted([*roots, *(path for root in roots for path in root.rglob("*"))], reverse=True):
         with contextlib.suppress(OSError):  # only empty folders go
             folder.rmdir()
+    if site.scope == "managed":  # every user must be able to read it, whatever the administrator's umask
+        ours = [site.folder, site.settings.parent, site.plugin.parent, *site.plugin.parent.rglob("*")]
+        for folder in filter(Path.is_dir, ours):
+            folder.chmod(folder.stat().st_mode | 0o055)
 
 
 @contextlib.contextmanager
@@ -147,18 +153,17 @@ def _settings_registration(site: Site, hooks: Json) -> tuple[list[str], list[Cha
 
 def _managed_registration(site: Site, hooks: Json) -> list[Change]:
     """The fragment, the marketplace and, unless there is one, the policy."""
-    source = {"source": "directory", "path": str(Path(layout.managed_folder(), MARKETPLACE))}
-    fragment = {"extraKnownMarketplaces": {"pacer": {"source": source}}, "enabledPlugins": {"pacer@pacer": True}}
-    manifest = plugin.manifest()
-    marketplace = {
-        "name": "pacer",
-        "description": manifest["description"],
-        "owner": manifest["author"],
-        "plugins": [{"name": "pacer", "source": "./pacer"}],
-    }
+    marketplace = settings.read(bundle.source() / ".claude-plugin" / plugin.MARKETPLACE)
+    marketplace["plugins"][0]["source"] = "./pacer"
     policy = site.folder / places.POLICY
     return [
-        Change(site.settings, plugin.as_json(fragment | ({"hooks": hooks} if hooks else {})), show_diff=True),
-        Change(site.plugin.parent / ".claude-plugin" / "marketplace.json", plugin.as_json(marketplace)),
+        Change(site.settings, plugin.as_json(_managed_settings(hooks)), show_diff=True),
+        Change(site.plugin.parent / ".claude-plugin" / plugin.MARKETPLACE, plugin.as_json(marketplace)),
         *([] if policy.exists() else [Change(policy, starter.TEXT.encode())]),
     ]
+
+
+def _managed_settings(hooks: Json) -> Json:
+    source = {"source": "directory", "path": str(Path(layout.managed_folder(), MARKETPLACE))}
+    keys = {"extraKnownMarketplaces": {"pacer": {"source": source}}, "enabledPlugins": {PLUGIN_ID: True}}
+    return keys | ({"hooks": hooks} if hooks else {})

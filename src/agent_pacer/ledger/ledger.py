@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 CAP_IGNORED = "cap ignored"  # a fact, with the time at which a response last outran its cap
 LEASE_SECONDS = 4.0  # a reservation that its process has not renewed for this long is void
 _DUPLICATE_SECONDS = 30.0
+_CLOCK_SLACK_SECONDS = 3600
 
 
 class Ledger(Store):
@@ -30,6 +31,15 @@ class Ledger(Store):
     def others_in_client(self, session: Session, since: float) -> list[Session]:
         clause = "WHERE project = ? AND active >= ? AND client = ? AND id != ? ORDER BY active DESC"
         return self.select(Session, clause, session.project, since, session.client, session.id)
+
+    def sessions_in(self, job: Json) -> list[Session]:
+        clause = "WHERE jobs IS NOT NULL AND active >= ? AND instr(jobs, ?) ORDER BY active"
+        return self.select(Session, clause, job["started"] - _CLOCK_SLACK_SECONDS, job["id"])
+
+    def turns_in(self, job: Json) -> list[Turn]:
+        """A session that was resumed has earlier turns too."""
+        clause = "WHERE session = ? AND started >= ?"
+        return [turn for one in self.sessions_in(job) for turn in self.select(Turn, clause, one.id, job["started"])]
 
     def turn_at(self, session: str, at: float) -> Turn | None:
         clause = "WHERE session = ? AND started <= ? AND stopped_by IS NOT ? ORDER BY serial DESC"

@@ -35,6 +35,7 @@ class Session(Record):
     openings: Json | None = None  # the size of a first prompt, by agent type
     factors: Json | None = None  # by model, how many times its list price the client charges
     cap_holds: bool = True
+    jobs: list[Json] | None = None  # those that its client is inside, as `Environment.jobs` gives them
 
     @property
     def transport(self) -> Transport:
@@ -51,7 +52,7 @@ class Turn(Record):
     directives: Json
     surroundings: Json
     keywords: list[str]
-    shared: str | None = None
+    shared: str | None = None  # the names of the shared budgets that it counts towards, with spaces between
     waited: float = 0
     waiting_since: float | None = None
     waiter: str | None = None

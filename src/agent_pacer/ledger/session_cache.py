@@ -8,7 +8,7 @@ import os
 
 from agent_pacer import codec
 from agent_pacer.client import layout
-from agent_pacer.record import Record
+from agent_pacer.record import Json, Record
 
 # Empty files that `hooks/run` looks for, to start Python only when there is something to do.
 SKIP_TOOLS = "pacer-skip-tools"
@@ -27,9 +27,8 @@ class SessionCache(Record):
     is_asking: bool = False  # about a pause, in the client's dialog
     complaint: str | None = None  # the failure that the person was last told of
     shown_verdict: str | None = None  # the one that a headless result already ends with
-    shared_name: str | None = None
-    shared_url: str | None = None  # kept out of the ledger, as it may hold a password
-    notify_command: str | None = None  # likewise
+    shared: list[list[str]] | None = None  # each budget's name and address, which may hold a password
+    notify_command: str | None = None  # which is kept out of the ledger for the same reason
     notify_layer: str | None = None
 
     def save(self) -> None:
@@ -63,11 +62,11 @@ def recall(session: str) -> SessionCache | None:
         return None
 
 
-def work_out(session: str, folder: str) -> SessionCache:
+def work_out(session: str, folder: str, jobs: list[Json]) -> SessionCache:
     from agent_pacer import places
 
     project = places.project_root(folder)
-    cache = SessionCache(session=session, data_folder=str(places.data_folder()), project=str(project))
+    cache = SessionCache(session=session, data_folder=str(places.data_folder(jobs)), project=str(project))
     cache.save()
     return cache
 

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from agent_pacer.events import Reading
 from agent_pacer.ledger.ledger import Ledger
-from agent_pacer.ledger.rows import Request, Turn
-from agent_pacer.policy.rules import Limit
+from agent_pacer.ledger.rows import Request, Session, Turn
+from agent_pacer.policy.rules import Limit, job_counter, shared_counter
 from agent_pacer.policy.units import AGENTS, QUOTA, TIME
 from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json, changed
@@ -40,12 +40,15 @@ def first_day(period: str, now: float, *, utc: bool) -> str:
     return (today - timedelta(days=today.weekday() if period == "week" else 0)).isoformat()
 
 
-def scopes(session: str, project: str, turn: Turn | None, owner: int) -> dict[str, str]:
+def scopes(session: Session, turn: Turn | None, owner: int) -> dict[str, str]:
     """The names under which a request is summed."""
-    names = {"all": "all", "project": f"project {project}", "session": f"session {turn.session if turn else session}"}
+    top = turn.session if turn else session.id
+    names = {"all": "all", "project": f"project {session.project}", "session": f"session {top}"}
+    counters = [job_counter(job) for job in session.jobs or ()]
     if turn:
         names |= {"turn": turn_scope(turn.serial), "agent": agent_scope(owner, turn.serial)}
-    return names | {"shared": f"shared {turn.shared}"} if turn and turn.shared else names
+        counters += map(shared_counter, (turn.shared or "").split())
+    return names | {counter: counter for counter in counters}
 
 
 def turn_scope(turn: int) -> str:
@@ -94,7 +97,7 @@ def kind_of(limit: Limit) -> str:
     """Which of `scopes` a limit is measured in."""
     if limit.scope in ("day", "week"):
         return "project" if limit.layer == "project" else "all"
-    return "all" if limit.scope == "quota" else limit.scope.partition(".")[0]
+    return "all" if limit.scope == "quota" else limit.counter or limit.scope
 
 
 def against(ledger: Ledger, limits: list[Limit], names: dict[str, str], turn: Turn, now: float) -> list[float]:
@@ -108,6 +111,8 @@ def against(ledger: Ledger, limits: list[Limit], names: dict[str, str], turn: Tu
 
 
 def _used(limit: Limit, spent: dict[str, float], turn: Turn, now: float) -> float:
+    if limit.measure == "time":
+        return now - (limit.since or now)
     if limit.measure != "quota":
         return spent[limit.unit]
     if not (window := turn.windows().get(limit.unit)):
@@ -116,12 +121,16 @@ def _used(limit: Limit, spent: dict[str, float], turn: Turn, now: float) -> floa
 
 
 def _in_span(ledger: Ledger, scope: str, kind: str, period: str, now: float) -> dict[str, float]:
-    first = first_day(period, now, utc=kind == "shared") if period in ("day", "week") else ""
+    first = first_day(period, now, utc=_is_shared(kind)) if period in ("day", "week") else ""
     spent = total(ledger, scope, first)
-    for day, amounts in ledger.fact(scope).get("elsewhere", {}).items() if kind == "shared" else ():
+    for day, amounts in ledger.fact(scope).get("elsewhere", {}).items() if _is_shared(kind) else ():
         if day >= first:
             spent = {unit: spent[unit] + amounts[unit] for unit in spent}
     return spent
+
+
+def _is_shared(kind: str) -> bool:
+    return kind.startswith(shared_counter(""))
 
 
 def find(ledger: Ledger, key: str) -> Request | None:
@@ -144,20 +153,20 @@ def session_sums(ledger: Ledger, session: str, *, since: float = 0, before: floa
     return dict(zip(names, ledger.execute(query, session, since, before).fetchone(), strict=True))
 
 
-def add(ledger: Ledger, request: Request, project: str) -> None:
+def add(ledger: Ledger, request: Request) -> None:
     values = (getattr(request, name) for name in _FIELDS)
     ledger.execute(f"INSERT INTO requests VALUES ({','.join('?' * len(_FIELDS))})", *values)
-    _sum(ledger, request, project, 1)
+    _sum(ledger, request, 1)
 
 
-def remove(ledger: Ledger, request: Request, project: str) -> None:
+def remove(ledger: Ledger, request: Request) -> None:
     ledger.execute("DELETE FROM requests WHERE key = ?", request.key)
-    _sum(ledger, request, project, -1)
+    _sum(ledger, request, -1)
 
 
-def amend(ledger: Ledger, request: Request, project: str, **changes: object) -> None:
-    remove(ledger, request, project)
-    add(ledger, changed(request, **changes), project)
+def amend(ledger: Ledger, request: Request, **changes: object) -> None:
+    remove(ledger, request)
+    add(ledger, changed(request, **changes))
 
 
 def _requests(ledger: Ledger, clause: str, *values: object) -> list[Request]:
@@ -165,12 +174,14 @@ def _requests(ledger: Ledger, clause: str, *values: object) -> list[Request]:
     return [Request(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
 
 
-def _sum(ledger: Ledger, request: Request, project: str, sign: int) -> None:
+def _sum(ledger: Ledger, request: Request, sign: int) -> None:
     turn = ledger.by_serial(Turn, request.turn) if request.turn else None
-    days = {"all": request.day, "project": request.day, "shared": utc_day(request.at)}
+    session = ledger.session(request.session)
+    assert session
     amounts = (request.output_tokens, request.usd, request.estimated, not request.priced)
-    for kind, scope in scopes(request.session, project, turn, request.owner).items():
-        ledger.execute(_ADD_TO_TOTAL, scope, days.get(kind, ""), *(sign * value for value in amounts))
-    group = (int(request.at // 3600), request.day, project, request.type, request.model, request.effort or "")
+    for kind, scope in scopes(session, turn, request.owner).items():
+        day = request.day if kind in ("all", "project") else utc_day(request.at) if _is_shared(kind) else ""
+        ledger.execute(_ADD_TO_TOTAL, scope, day, *(sign * value for value in amounts))
+    group = (int(request.at // 3600), request.day, session.project, request.type, request.model, request.effort or "")
     sums = (*(getattr(request, name) for name in COUNTS), request.usd, 1, request.estimated, not request.priced)
     ledger.execute(_ADD_TO_HOUR, *group, *(sign * value for value in sums))

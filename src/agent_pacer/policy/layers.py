@@ -10,9 +10,9 @@ from agent_pacer import places
 from agent_pacer.client import environment
 from agent_pacer.policy import directives
 from agent_pacer.policy.directives import Directives
-from agent_pacer.policy.rules import ANY_AGENT, AgentRules, Bounds, Limit, Rules
+from agent_pacer.policy.rules import ANY_AGENT, AgentRules, Bounds, Limit, Rules, shared_counter
 from agent_pacer.policy.units import TOKENS, UNITS
-from agent_pacer.record import Json, Record
+from agent_pacer.record import Json, Record, changed
 
 OWN = ("user", "local", "prompt")
 _STEERED = ("turn", "quota")  # the scopes that can pause, and that `pacer limit` can change
@@ -64,14 +64,23 @@ def with_prompt(layers: list[Layer], asked: Directives) -> list[Layer]:
     return [*layers, Layer(name="prompt", source="the prompt", settings={"turn": asked.amounts})]
 
 
+def inside(jobs: list[Json], layers: list[Layer]) -> list[Layer]:
+    """A job's amounts replace one's own limits on a turn, as a prompt's directives do."""
+    given = {unit for job in jobs for unit in job["amounts"]}
+    kept = ((one, {key: value for key, value in _table(one, "turn").items() if key not in given}) for one in layers)
+    return [changed(one, settings=one.settings | {"turn": turn}) if one.name in OWN else one for one, turn in kept]
+
+
 def resolve(layers: list[Layer]) -> Rules:
     limits = [tightest(layers, scope, unit) for scope in ("turn", "session", "quota") for unit in UNITS]
     # A project's calendar limits count other spend than the rest do, so both kinds stand.
     for group in ([one for one in layers if one.name != "project"], [one for one in layers if one.name == "project"]):
         limits += [tightest(group, scope, unit) for scope in ("day", "week") for unit in UNITS]
-    if shared := shared_layer(layers):
-        alike = [one for one in layers if one is shared or _same_budget(one, shared)]
-        limits += [tightest(alike, scope, unit) for scope in ("shared.day", "shared.week") for unit in UNITS]
+    names = list(dict.fromkeys(layer.settings["shared"]["name"] for layer in sharing(layers)))
+    for name in names:
+        alike = [layer for layer in sharing(layers) if layer.settings["shared"]["name"] == name]
+        found = (tightest(alike, scope, unit) for scope in ("shared.day", "shared.week") for unit in UNITS)
+        limits += [changed(limit, counter=shared_counter(name)) for limit in found if limit]
     types = {ANY_AGENT} | {name for layer in layers for name in layer.settings.get("agent", {})}
     imposed = [layer for layer in layers if layer.name not in OWN]
     pace = tightest(layers, "turn", "pace")
@@ -83,7 +92,7 @@ def resolve(layers: list[Layer]) -> Rules:
         pace=pace.amount if pace else None,
         show_clock=str((chosen(layers, "clock", "show") or (None, "always"))[1]),
         urge=bool((chosen(layers, "clock", "urge") or (None, False))[1]),
-        shared_name=shared.settings["shared"]["name"] if shared else None,
+        shared_name=" ".join(names) or None,
         worktree={
             "pool": int(pool.amount) if (pool := tightest(layers, "worktree", "pool")) else 0,
             "setup": _commands(layers, "setup"),
@@ -104,8 +113,8 @@ def echo(asked: dict[str, float], rules: Rules) -> str:
     return f"This turn's budget: {'; '.join(parts)}."
 
 
-def shared_layer(layers: list[Layer]) -> Layer | None:
-    return next((layer for layer in layers if "shared" in layer.settings), None)  # managed comes first
+def sharing(layers: list[Layer]) -> list[Layer]:
+    return [layer for layer in layers if "shared" in layer.settings]
 
 
 def chosen(layers: list[Layer], table: str, key: str) -> tuple[Layer, str | bool] | None:
@@ -113,10 +122,6 @@ def chosen(layers: list[Layer], table: str, key: str) -> tuple[Layer, str | bool
     by_name = {layer.name: layer for layer in layers if key in layer.settings.get(table, {})}
     winner = next((by_name[name] for name in ("managed", "local", "user", "project") if name in by_name), None)
     return (winner, winner.settings[table][key]) if winner else None
-
-
-def _same_budget(one: Layer, other: Layer) -> bool:
-    return bool(one.settings.get("shared", {}).get("name") == other.settings["shared"]["name"])
 
 
 def _table(layer: Layer, scope: str, agent: str = ANY_AGENT) -> Json:

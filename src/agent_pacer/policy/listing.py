@@ -2,7 +2,7 @@
 
 from agent_pacer import wording
 from agent_pacer.client import definitions
-from agent_pacer.policy import layers
+from agent_pacer.policy import addresses, layers
 from agent_pacer.policy.layers import Layer
 from agent_pacer.policy.rules import ANY_AGENT, Limit
 
@@ -30,9 +30,10 @@ def rows(loaded: list[Layer]) -> list[Row]:
         found += [(f"worktree.{key}", command, _origin(by_name[name])) for name, command in rules.worktree[key]]
     if choice := layers.chosen(loaded, "notify", "command"):
         found.append(("notify.command", "(set)", _origin(choice[0])))  # it may hold a secret address
-    if source := layers.shared_layer(loaded):
+    for source in layers.sharing(loaded):
         found.append(("shared.name", source.settings["shared"]["name"], _origin(source)))
-        found.append(("shared.url", wording.redacted(source.settings["shared"]["url"]), _origin(source)))
+        url = source.settings["shared"].get("url")
+        found.append(("shared.url", wording.redacted(url) if url else f"(from {addresses.VARIABLE})", _origin(source)))
     return found
 
 

@@ -14,11 +14,13 @@ STOP = "stop"  # in place of a unit, where the limit is a person's word
 
 
 class Limit(Record):
-    scope: str  # turn, session, day, week, quota, agent, shared.day or shared.week
+    scope: str  # turn, job, session, day, week, quota, agent, shared.day or shared.week
     unit: str  # a key of `units.UNITS`
     amount: float
     layer: str
     source: str  # the file that set it, or "the prompt" or "PACER_BUDGET"
+    counter: str | None = None  # the total that it is measured in, where its scope has several
+    since: float | None = None  # when a job's time began to run
 
     @property
     def key(self) -> str:
@@ -56,7 +58,7 @@ class Rules(Record):
     pace: float | None = None
     show_clock: str = "always"
     urge: bool = False
-    shared_name: str | None = None
+    shared_name: str | None = None  # of each shared budget, with spaces between
     worktree: Json  # pool, and setup and teardown as [layer, command] pairs
 
     def for_agent(self, type_: str) -> AgentRules:
@@ -72,6 +74,25 @@ class Rules(Record):
         """Whether going on without pacer would break a promise."""
         bounds = (bound for rules in self.agents.values() for bound in rules.bounds)
         return bool(self.every_limit) or any(bound.max_effort or bound.models for bound in bounds)
+
+
+def job_counter(job: Json) -> str:
+    return f"job {job['id']}"
+
+
+def shared_counter(name: str) -> str:
+    return f"shared {name}"
+
+
+def of_jobs(jobs: list[Json] | None) -> list[Limit]:
+    """A share of a quota is not among them. Only a turn can follow one, so each turn is given what is left."""
+    origins = ((job, {"layer": "job", "source": job["source"], "counter": job_counter(job)}) for job in jobs or ())
+    return [
+        Limit(scope="job", unit=unit, amount=amount, since=job["started"], **origin)
+        for job, origin in origins
+        for unit, amount in job["amounts"].items()
+        if UNITS[unit].measure != "quota"
+    ]
 
 
 def to_json(rules: Rules) -> Json:
@@ -92,4 +113,6 @@ def from_json(stored: Json) -> Rules:
         for name, rules in stored["agents"].items()
     }
     lists = {name: [Limit(**one) for one in stored[name]] for name in ("limits", "ceilings") if stored.get(name)}
+    for limit in (one for one in lists.get("limits", ()) if one.scope.startswith("shared") and not one.counter):
+        limit.counter = shared_counter(stored["shared_name"])  # as format 1 stored it
     return changed(Rules(**stored), **lists, agents=agents)

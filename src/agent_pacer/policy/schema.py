@@ -5,7 +5,16 @@ from functools import partial
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 
 from agent_pacer.effort.levels import LEVELS, rank
 from agent_pacer.policy import amounts, units
@@ -17,6 +26,18 @@ def _listed(value: object) -> object:
 
 def _lowered(value: object) -> object:
     return unicodedata.normalize("NFKC", value).strip().lower() if isinstance(value, str) else value
+
+
+def checked_address(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("redis", "rediss", "unix") and parts.port != 0
+        valid = valid and "@" not in parts.path + parts.query + parts.fragment  # a password that needs escaping
+    except ValueError:  # its message can quote the password
+        valid = False
+    if not valid:
+        raise ValueError('is not a Redis address; write it like "redis://host:6379", and percent-encode a password')
+    return url
 
 
 def _reader(unit: units.Unit) -> BeforeValidator:
@@ -91,23 +112,12 @@ class Notify(Table):
 
 
 class Shared(Table):
-    url: str = Field(description="A redis://, rediss:// or unix:// address.")
+    url: Annotated[str, AfterValidator(checked_address)] | None = Field(
+        default=None, description="A Redis address. Without it, PACER_SHARED_URL is used."
+    )
     name: str = Field(pattern=r"^[\w.-]{1,64}$", description="Machines that use one name share one budget.")
     day: Spend | None = None
     week: Spend | None = None
-
-    @field_validator("url")
-    @classmethod
-    def _is_an_address(cls, url: str) -> str:
-        try:
-            parts = urlsplit(url)
-            valid = parts.scheme in ("redis", "rediss", "unix") and parts.port != 0
-            valid = valid and "@" not in parts.path + parts.query + parts.fragment  # a password that needs escaping
-        except ValueError:  # its message can quote the password
-            valid = False
-        if not valid:
-            raise ValueError('is not a Redis address; write it like "redis://host:6379", and percent-encode a password')
-        return url
 
 
 class Policy(Table):

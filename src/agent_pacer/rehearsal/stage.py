@@ -5,6 +5,7 @@ import importlib.util
 import json
 import os
 import shutil
+import site
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from agent_pacer import installer
 from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
 from agent_pacer.rehearsal.api import ScriptedApi
@@ -24,7 +26,7 @@ TOOLS = "Agent,Bash,Edit,Glob,Grep,Read,SendMessage,Skill,Workflow,Write"
 def bundled_client() -> Path:
     spec = importlib.util.find_spec("claude_agent_sdk")
     if spec is None or spec.origin is None:
-        raise PacerError('This needs its own copy of Claude Code. In a clone of pacer, run: pip install ".[demo]"')
+        raise PacerError(f"This needs its own copy of Claude Code. Run: {installer.command('demo')}")
     return Path(spec.origin).parent / "_bundled" / ("claude.exe" if os.name == "nt" else "claude")
 
 
@@ -71,6 +73,8 @@ class Stage:
             "ANTHROPIC_BASE_URL": self.api.url,
             "ANTHROPIC_API_KEY": "made-up-key-for-the-scripted-api",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            **({"PYTHONUSERBASE": site.getuserbase()} if site.ENABLE_USER_SITE else {}),  # where pacer may lie
+            **({"SYSTEMROOT": os.environ["SYSTEMROOT"]} if os.name == "nt" else {}),  # without which no socket opens
             **(env or {}),
         }
         temporary.mkdir()

@@ -8,6 +8,7 @@ from agent_pacer.events import MAIN
 from agent_pacer.ledger import queries
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Session, Turn
+from agent_pacer.policy import rules
 from agent_pacer.record import Json
 from agent_pacer.report import shape
 
@@ -39,21 +40,22 @@ def describe(ledger: Ledger, session: Session) -> Json:
         "wound_down_by": next((turn.wound_down_by for turn in reversed(turns) if turn.wound_down_by), None),
         "passed": next((turn.passed for turn in reversed(turns) if turn.passed), None),
         **shape.figures(slices),
-        "turns": [_turn(turn, by_turn.get(turn.serial, []), agents) for turn in turns],
+        "turns": [_turn(session, turn, by_turn.get(turn.serial, []), agents) for turn in turns],
         "agents": [_agent(ledger, agent, by_agent.get(agent.id, []), now) for agent in agents],
     }
     ledger.refresh()  # or a report on every session would hold every row
     return described
 
 
-def _turn(turn: Turn, slices: list[Json], agents: list[Agent]) -> Json:
+def _turn(session: Session, turn: Turn, slices: list[Json], agents: list[Agent]) -> Json:
     own = [part for part in slices if part["agent"] == MAIN]
     moments = [part["last"] for part in slices] + [agent.ended for agent in agents if agent.turn == turn.serial]
+    of_jobs = [vars(one) for one in rules.of_jobs(session.jobs) if turn.started >= (one.since or 0)]
     return {
         "id": turn.serial,
         "started": turn.started,
         "seconds": round(max(0.0, max(filter(None, moments), default=0) - turn.started - turn.waited), 3),
-        "limits": [{"key": f"{one['scope']}.{one['unit']}", **one} for one in turn.rules["limits"]],
+        "limits": [{"key": f"{one['scope']}.{one['unit']}", **one} for one in of_jobs + turn.rules["limits"]],
         "keywords": turn.keywords,
         "ultracode": turn.surroundings["ultracode"],
         "max_thinking_tokens": turn.surroundings["max_thinking_tokens"],

@@ -22,6 +22,15 @@ def figures(slices: Iterable[Json]) -> Json:
     }
 
 
+def total(holders: Iterable[Json]) -> Json:
+    """Of sessions, agents or groups, which have figures and not slices."""
+    return figures(
+        one
+        | {"estimated": not one["exact"], "unpriced": not one["priced"], "unrecorded": one["unrecorded_output_tokens"]}
+        for one in holders
+    )
+
+
 def split(slices: Iterable[Json], key: str) -> dict[Any, list[Json]]:
     groups = defaultdict(list)
     for part in slices:

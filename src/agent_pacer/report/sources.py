@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from agent_pacer import wording
+from agent_pacer.client import lookups
 from agent_pacer.ledger import queries
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.record import Json
@@ -59,3 +61,12 @@ class FromLedger:
         if self.since and not self.session:
             return queries.any_cut_short(self.ledger, self.project, self.since)
         return any(map(shape.cut_short, self.latest()))
+
+    def gap(self) -> str | None:
+        """Why the ledger may not have seen the run that is being asked about."""
+        if self.session:
+            return None
+        if not (recorded_ := queries.sessions(self.ledger, self.project, since=self.since, most=1)):
+            return "Nothing is recorded"
+        unseen = (id_ for id_ in lookups.sessions_in(self.project, recorded_[0].active) if not self.ledger.session(id_))
+        return next((f"Session {wording.plain(id_[:8])} ran without pacer" for id_ in unseen), None)

@@ -6,7 +6,7 @@ from agent_pacer.events import MAIN
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Session, Turn
-from agent_pacer.policy.rules import Limit, from_json
+from agent_pacer.policy.rules import Limit, from_json, of_jobs
 from agent_pacer.policy.units import FIVE_HOUR, TOKENS, UNITS, USD, WEEK
 from agent_pacer.record import Record
 
@@ -41,11 +41,11 @@ def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
         return None
     turn = ledger.by_serial(Turn, lead.turn)
     now = session.ended or turn.now(clock)
-    names = spend.scopes(session.id, session.project, turn, lead.serial)
+    names = spend.scopes(session, turn, lead.serial)
     used = spend.of_turn(ledger, turn, now)
     estimated, unpriced = spend.doubts(ledger, names["turn"])
     marks = {TOKENS.name: "~" * estimated, USD.name: "?" if unpriced else "~" * estimated}
-    limits = from_json(turn.rules).limits
+    limits = of_jobs(session.jobs) + from_json(turn.rules).limits
     in_turn = {limit.unit: limit for limit in limits if limit.scope == "turn"}
     bars = [
         Bar(scope="turn", unit=unit, used=amount, limit=in_turn.get(unit), mark=marks.get(unit, ""))

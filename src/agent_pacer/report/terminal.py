@@ -42,7 +42,7 @@ def tree(session: Json) -> Iterator[RenderableType]:
     by_turn = shape.split(session["agents"], "turn")
     leader = next((cells.name(agent) for agent in session["agents"] if agent["id"] == MAIN), "lead")
     for number, turn in enumerate(session["turns"], 1):
-        limits = [UNITS[one["unit"]].show(one["amount"]) for one in turn["limits"] if one["scope"] == "turn"]
+        limits = [UNITS[one["unit"]].show(one["amount"]) for one in turn["limits"] if one["scope"] in ("turn", "job")]
         title = f"Turn {number}" + (f" ({', '.join(limits).replace(' output', '')})" if limits else "")
         lead, seconds = turn["lead"], wording.duration(turn["seconds"])
         rows.add_row(title, "", "", cells.output(turn), cells.cost(turn), seconds, style="bold")
@@ -96,15 +96,7 @@ def summary(groups: list[Json], by: str) -> Iterator[RenderableType]:
         rows.add_row(
             wording.plain(group[by] or "none", 200), f"{group['requests']:,}", cells.output(group), cells.cost(group)
         )
-    total = shape.figures(
-        group
-        | {
-            "estimated": not group["exact"],
-            "unpriced": not group["priced"],
-            "unrecorded": group["unrecorded_output_tokens"],
-        }
-        for group in groups
-    )
+    total = shape.total(groups)
     rows.add_row("total", f"{total['requests']:,}", cells.output(total), cells.cost(total), style="bold")
     yield rows
     yield from cells.legend(groups)

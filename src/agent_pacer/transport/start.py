@@ -4,16 +4,29 @@ import gc
 import sys
 
 PROTOCOL = "1"  # between this package and the installed copy of `hooks/`
+_LIBRARIES = ("filelock", "genai_prices", "jiter", "platformdirs", "psutil", "pydantic", "yaml")
 
 
 def main() -> None:
     protocol, registration, name = [*sys.argv[1:], "", "", ""][:3]
     if protocol != PROTOCOL:
-        _give_up(name, "its hooks are from another release", "Run `pacer install` again.")
+        _give_up(name, registration, "its hooks are from another release", "Run `pacer install` again.")
     try:
+        if name in ("serve", "UserPromptSubmit"):
+            _look_for_libraries()
         _start(name, registration)
-    except ModuleNotFoundError as error:
-        _give_up(name, f"{error.name} is not installed", "In a clone of pacer, run: pip install .")
+    except ImportError as error:
+        from agent_pacer import installer
+
+        _give_up(name, registration, f"{error.name} is not installed", f"Run: {installer.command()}")
+
+
+def _look_for_libraries() -> None:
+    """Without importing them. It is better to know before a turn than in the middle of one."""
+    from importlib.machinery import PathFinder
+
+    if missing := next((name for name in _LIBRARIES if not PathFinder.find_spec(name)), None):
+        raise ImportError(name=missing)
 
 
 def _start(name: str, registration: str) -> None:
@@ -28,11 +41,10 @@ def _start(name: str, registration: str) -> None:
         script.run(name, registration)
 
 
-def _give_up(name: str, fault: str, cure: str) -> None:
-    """Never with status 2, which would block a tool. A headless run shows a message, and no failed hook's words."""
-    import json
+def _give_up(name: str, registration: str, fault: str, cure: str) -> None:
+    import subprocess
 
-    message = f"pacer: {fault}, so no limit is in force. {cure}"
-    if name == "UserPromptSubmit":
-        print(json.dumps({"systemMessage": message}))
-    sys.exit(None if name == "UserPromptSubmit" else message)
+    from agent_pacer import bundle, shell
+
+    script = bundle.source() / "hooks" / "unavailable"
+    sys.exit(subprocess.run([shell.find(), script, name, registration, fault, cure]).returncode)

@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 
-from agent_pacer import atomic, git, places, wording
+from agent_pacer import atomic, git, places, shell, wording
 from agent_pacer.record import Json
 from agent_pacer.worktrees import files
 from agent_pacer.worktrees.records import Worktree, WorktreeStore
@@ -68,8 +68,7 @@ def _run(store: WorktreeStore, worktree: Worktree, command: str) -> str | None:
     with tempfile.TemporaryFile() as output:  # not a pipe, which a server that it starts would hold open
         try:
             status = subprocess.run(
-                command,
-                shell=True,
+                [shell.find(), "-c", command],
                 cwd=worktree.folder if worktree.folder.is_dir() else root,
                 env=os.environ | variables,
                 stdin=subprocess.DEVNULL,

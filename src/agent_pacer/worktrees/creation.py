@@ -11,6 +11,7 @@ from agent_pacer import git, places
 from agent_pacer.client import settings
 from agent_pacer.errors import PacerError
 from agent_pacer.worktrees import rescue
+from agent_pacer.worktrees.files import changed_ns
 from agent_pacer.worktrees.records import WorktreeStore
 
 _FETCH_EVERY_SECONDS = 86_400
@@ -31,7 +32,7 @@ class Recipe:
 
     def digest(self, root: Path) -> str:
         """Spares with the same digest differ at most in their commit, and not even there if setup has run."""
-        files = [(name, (status := os.lstat(root / name)).st_size, status.st_ctime_ns) for name in self.included]
+        files = [(name, (status := os.lstat(root / name)).st_size, changed_ns(status)) for name in self.included]
         commit = self.commit if self.commands["setup"] else None
         return hashlib.sha256(repr((commit, self.sparse, self.links, files, self.commands)).encode()).hexdigest()
 

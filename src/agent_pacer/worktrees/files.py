@@ -80,14 +80,14 @@ def agents_files(path: str, worktree: Worktree) -> Iterator[tuple[str, int]]:
 def stamp(folder: Path) -> int:
     """Now, by the file system's own clock."""
     os.utime(folder)
-    return folder.stat().st_ctime_ns
+    return changed_ns(folder.stat())
 
 
 def touched_since(folder: Path, moment_ns: int) -> bool:
     """Whether anything in the folder, ignored or not, was made, changed, moved or deleted after that moment."""
     with os.scandir(folder) as entries:
         inner = [(entry, entry.stat(follow_symlinks=False)) for entry in entries]
-    return any(_changed_ns(status) > moment_ns for status in (folder.stat(), *(one for _, one in inner))) or any(
+    return any(changed_ns(status) > moment_ns for status in (folder.stat(), *(one for _, one in inner))) or any(
         touched_since(Path(entry), moment_ns) for entry, status in inner if stat.S_ISDIR(status.st_mode)
     )
 
@@ -137,10 +137,10 @@ def _agents_file(path: str, worktree: Worktree) -> os.stat_result | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
-    return status if is_file and _changed_ns(status) > worktree.ready_ns else None
+    return status if is_file and changed_ns(status) > worktree.ready_ns else None
 
 
-def _changed_ns(status: os.stat_result) -> int:
+def changed_ns(status: os.stat_result) -> int:
     """On Windows `st_ctime` is when the file was made."""
     return max(status.st_ctime_ns, status.st_mtime_ns) if os.name == "nt" else status.st_ctime_ns
 

@@ -48,3 +48,10 @@ def test_a_wave_of_requests_in_flight_is_not_taken_for_a_dear_quota():
     for used, usd in ((20, 0.06), (21, 0.09), (23, 0.12)):
         window.take(Reading(used=used, resets=RESETS), usd, in_flight=15)
     assert window.per_dollar() < 8
+
+
+def test_a_dear_first_response_is_counted_once_the_rate_is_known():
+    window = Window(used=26, resets=RESETS)
+    for usd in (3, 3.5, 4, 4.5, 5):
+        window.take(Reading(used=20 + 2 * usd, resets=RESETS), usd)
+    assert window.of_turn(5) == pytest.approx(10, abs=1)

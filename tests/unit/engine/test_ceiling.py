@@ -6,6 +6,7 @@ from agent_pacer import places
 from agent_pacer.install import doctor
 from agent_pacer.rehearsal.script import Reply, search
 from agent_pacer.rehearsal.traffic import Conversation, Job, Step
+from tests.account import Account
 from tests.models import cast, crowd, steps, stubborn
 from tests.unit.factories import Hooks, row
 
@@ -167,3 +168,16 @@ def test_an_organisations_rates_are_used_from_the_first_request(scripts, monkeyp
     hooks.append(row("a", 1_000, model="team-large") + row("b", 1_000, inference_geo="us"))
     hooks.batch()
     assert hooks.report()["usd"] == pytest.approx(0.5 * (0.03001 + 1.1 * 0.01002), abs=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("account", [{"per_dollar": 4}, {"per_dollar": 3, "resets_after": 4}])
+@pytest.mark.parametrize("seed", [30, 31])
+def test_sixteen_agents_end_within_a_point_of_a_quota(bridge, account, seed):
+    job = Job(16, seed)
+    for one in job.agents.values():
+        one.steps *= 10
+    played = bridge(job)
+    played.api.script = account = Account(job, now=played.wall, **account)
+    played.claude("+10%/week go")
+    assert account.drawn == pytest.approx(10, abs=1)

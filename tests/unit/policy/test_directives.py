@@ -133,3 +133,9 @@ def test_a_directive_counts_at_either_end_and_never_between(thousands, words):
     directive, expected = f"+{thousands}k", {"tokens": thousands * 1000}
     assert from_prompt(f"{directive} {words}").amounts == from_prompt(f"Do {words} it. {directive}").amounts == expected
     assert from_prompt(f"do {words} {directive} it").amounts == {}
+
+
+def test_a_mention_may_come_first_and_a_last_word_that_is_not_read_is_named():
+    assert directives.from_prompt("@claude +10k fix it").amounts == {"tokens": 10_000}
+    unread = directives.from_prompt("fix the build +$5")
+    assert (unread.amounts, unread.stray) == ({}, "+$5")

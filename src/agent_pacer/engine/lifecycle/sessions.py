@@ -45,6 +45,7 @@ def _attach(ctx: EventContext, session: Session) -> Agent | None:
     """Notes which client has the session open, and returns the agent that started that client."""
     session.client, session.bridged = ctx.env.client, ctx.event.transport is events.BRIDGE
     session.transcript = ctx.event.transcript or session.transcript
+    session.jobs = ctx.env.jobs or None
     host = _host(ctx, session)
     session.host = host.serial if host else None
     return host

@@ -77,7 +77,7 @@ def _confirm_effort(ctx: AgentContext) -> None:
         if last.effort != agent.effort and last.at >= agent.seen - 0.01:
             for request in spend.of_session(ctx.ledger, agent.session):
                 if (request.agent, request.effort) == (agent.id, agent.effort):
-                    spend.amend(ctx.ledger, request, ctx.session.project, effort=last.effort)
+                    spend.amend(ctx.ledger, request, effort=last.effort)
             agent.effort, agent.source = last.effort, "unknown"
     if not agent.delivered or agent.source == "unknown":
         effort.attribute(ctx, thorough=True)

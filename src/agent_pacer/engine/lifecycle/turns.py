@@ -1,5 +1,6 @@
 """Beginning a turn. The policy is read then, and at no other time."""
 
+import contextlib
 import re
 
 from agent_pacer import wording
@@ -7,14 +8,16 @@ from agent_pacer.client import command_line, settings
 from agent_pacer.client.environment import PARENT_VARIABLE
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, Context, EventContext
-from agent_pacer.engine.lifecycle import agents
+from agent_pacer.engine.lifecycle import agents, sessions
 from agent_pacer.engine.limits import admission, meters
 from agent_pacer.engine.usage import transcripts
+from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
-from agent_pacer.ledger import session_cache
+from agent_pacer.ledger import database, session_cache, transaction
+from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Turn
 from agent_pacer.ledger.session_cache import SessionCache
-from agent_pacer.policy import directives, layers
+from agent_pacer.policy import addresses, directives, layers
 from agent_pacer.policy.rules import Rules, to_json
 from agent_pacer.record import Json, Record
 
@@ -26,6 +29,7 @@ class Opening(Record):
     asked: directives.Directives
     surroundings: Json
     keywords: list[str]
+    shared: list[list[str]] | None = None  # each shared budget's name and address
 
 
 def begin_unprompted(ctx: EventContext) -> Agent:
@@ -46,10 +50,12 @@ def carry_on(ctx: EventContext) -> Agent:
 
 
 def read_opening(ctx: Context, prompt: str) -> Opening:
-    heeded = not ctx.env.switched_off
+    heeded = not (ctx.env.switched_off or ctx.env.jobs)  # a job's prompts may be a stranger's
     flag = command_line.value("--effort")
+    loaded = layers.load(ctx.cache.project)
     return Opening(
-        layers=layers.load(ctx.cache.project),
+        layers=layers.inside(ctx.env.jobs, loaded),
+        shared=addresses.of_shared_budgets(loaded, ctx.cache.project),
         asked=directives.from_prompt(prompt if heeded else ""),
         surroundings=vars(settings.surroundings(settings.scopes(ctx.cache.project), flag)),
         keywords=sorted(set(re.findall(r"\bultra(?:code|think)\b", prompt.lower()))),
@@ -57,9 +63,8 @@ def read_opening(ctx: Context, prompt: str) -> Opening:
 
 
 def remember(cache: SessionCache, opening: Opening, *, limited: bool) -> None:
-    shared = layer.settings["shared"] if (layer := layers.shared_layer(opening.layers)) else {}
     cache.limited, cache.complaint, cache.shown_verdict = limited, None, None
-    cache.shared_name, cache.shared_url = shared.get("name"), shared.get("url")
+    cache.shared = opening.shared
     choice = layers.chosen(opening.layers, "notify", "command")
     cache.notify_layer, cache.notify_command = (choice[0].name, str(choice[1])) if choice else (None, None)
 
@@ -93,8 +98,18 @@ def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, pro
     return ctx
 
 
+def refuse_prompt(ctx: Context, ledger: Ledger, reason: str) -> None:
+    """Before the ledger is locked."""
+    outcomes.refuse(ctx.answer, f"pacer: {reason}")
+    if not ctx.env.attended:  # the client exits 0 all the same, so CI learns of it from the report
+        with contextlib.suppress(database.Error, OSError, PacerError):  # the refusal stands, recorded or not
+            transaction.run(ledger, lambda attempt: add_refused(ctx.inside(ledger, attempt)))
+
+
 def add_refused(ctx: EventContext) -> None:
     """A turn that no agent joins."""
+    ctx.session = sessions.find(ctx)
+    ctx.session.active = ctx.clock.wall()
     nothing = directives.Directives(amounts={})
     opening = Opening(layers=[], asked=nothing, surroundings=vars(settings.surroundings({}, None)), keywords=[])
     outcomes.refuse_turn(ctx.ledger.add(_new_turn(ctx, opening, layers.resolve([]), {}, prompted=True)))
@@ -102,7 +117,8 @@ def add_refused(ctx: EventContext) -> None:
 
 def _new_turn(ctx: EventContext, opening: Opening, rules: Rules, asked: dict[str, float], *, prompted: bool) -> Turn:
     lead = ctx.ledger.agent(ctx.session.id, MAIN)
-    known = ctx.ledger.by_serial(Turn, lead.turn).windows() if lead else {}
+    in_job = [turn for job in ctx.env.jobs[-1:] for turn in ctx.ledger.turns_in(job) if turn.quota and asked]
+    known = in_job[-1].windows() if in_job else ctx.ledger.by_serial(Turn, lead.turn).windows() if lead else {}
     return Turn(
         session=ctx.session.id,
         started=ctx.clock.wall(),
@@ -113,7 +129,7 @@ def _new_turn(ctx: EventContext, opening: Opening, rules: Rules, asked: dict[str
         surroundings=opening.surroundings,
         keywords=opening.keywords,
         shared=rules.shared_name,
-        quota={unit: vars(window.for_next_turn()) for unit, window in known.items()} or None,
+        quota={unit: vars(window.for_next_turn(unbroken=bool(in_job))) for unit, window in known.items()} or None,
     )
 
 

@@ -7,7 +7,7 @@ from agent_pacer.engine.usage import forecast, record
 from agent_pacer.events import MAIN
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import LEASE_SECONDS
-from agent_pacer.ledger.rows import Agent, Reservation
+from agent_pacer.ledger.rows import Agent, Reservation, Turn
 from agent_pacer.policy import units
 from agent_pacer.policy.rules import Limit
 from agent_pacer.prices.rates import IN_TOKENS, Prices
@@ -16,7 +16,7 @@ from agent_pacer.record import Record
 _ABANDONED_SECONDS = 15 * 60  # another turn's agent that has been silent for this long is taken to have gone
 _SMALL_LIMIT = 10_000  # output tokens. Under this, less is kept for reports.
 _LARGEST_BATCH = 16
-_BY_LENGTH = ("agent", "turn", "session", "quota", "day", "shared.day", "week", "shared.week")
+_BY_LENGTH = ("agent", "turn", "session", "job", "quota", "day", "shared.day", "week", "shared.week")
 
 
 class Meter(Record):
@@ -67,7 +67,7 @@ def exhausted(readings: list[Meter]) -> Limit | None:
 
 
 def scope_names(ctx: AgentContext) -> dict[str, str]:
-    return spend.scopes(ctx.session.id, ctx.session.project, ctx.turn, ctx.owner.serial)
+    return spend.scopes(ctx.session, ctx.turn, ctx.owner.serial)
 
 
 def bound(ctx: AgentContext, unit: units.Unit, output: float) -> float:
@@ -162,11 +162,10 @@ class _Reader:
 
     def _shares(self, other: Agent, kind: str) -> bool:
         ctx = self._ctx
-        if other.turn == ctx.turn.serial or kind in ("all", "shared"):
-            return True
-        if kind == "project":
-            return (ctx.ledger.session(other.session) or ctx.session).project == ctx.session.project
-        return kind == "session" and other.session == ctx.turn.session
+        if other.turn == ctx.turn.serial or kind in ("all", "turn"):
+            return other.turn == ctx.turn.serial or kind == "all"
+        session = ctx.ledger.session(other.session) or ctx.session
+        return spend.scopes(session, ctx.ledger.by_serial(Turn, other.turn), 0).get(kind) == self.names[kind]
 
     def _batch(self, flying: set[int]) -> int:
         """How many agents are starting with this one. The first to ask must not take all the room."""

@@ -18,7 +18,8 @@ def deadlines(ctx: AgentContext) -> list[Deadline]:
     for limit in ctx.rules.limits + ctx.own_limits:
         if limit.measure == "time":
             own = limit.scope == "agent"
-            span = clock.Span(elapsed=max(0.0, ctx.elapsed - (ctx.owner.joined if own else 0)), allowed=limit.amount)
+            elapsed = ctx.now - limit.since if limit.since else ctx.elapsed - (ctx.owner.joined if own else 0)
+            span = clock.Span(elapsed=max(0.0, elapsed), allowed=limit.amount)
             closing = 0 if own else clock.closing_time(limit.amount)
             left = limit.amount - span.elapsed
             left_to_work = left - closing - clock.reporting_time(limit.amount)

@@ -1,9 +1,12 @@
-"""Limits on a subscription's quota that have no reading to go by."""
+"""Limits on a subscription's quota that have no reading to go by, or that several turns share."""
 
 from agent_pacer.budget.notices import Cause
 from agent_pacer.engine import outcomes
-from agent_pacer.engine.context import AgentContext
+from agent_pacer.engine.context import AgentContext, EventContext
+from agent_pacer.errors import PacerError
+from agent_pacer.ledger import spend
 from agent_pacer.policy.rules import Limit
+from agent_pacer.policy.units import QUOTA
 
 _NO_SUBSCRIPTION = "this session has no subscription quota, as under an API key. Use a limit in dollars, such as +$5"
 _NO_STATUS_LINE = (
@@ -30,6 +33,20 @@ def unreadable(ctx: AgentContext) -> Limit | None:
 def cause(ctx: AgentContext, limit: Limit) -> Cause:
     message = f"{limit.shown} ({limit.key}) cannot be held to: {_reason(ctx)}."
     return Cause(key=limit.key, reason="a limit that has no reading", stop_message=message)
+
+
+def left_of_jobs(ctx: EventContext) -> dict[str, float]:
+    """Each turn sees what those beside it draw, so the least that any has left is what the job has."""
+    left: dict[str, float] = {}
+    for job in ctx.env.jobs:
+        for unit in (one for one in QUOTA if one.name in job["amounts"]):
+            given, turns = job["amounts"][unit.name], ctx.ledger.turns_in(job)
+            used = ((turn, spend.of_turn(ctx.ledger, turn, 0)[unit.name]) for turn in turns)
+            remainders = (turn.directives.get(unit.name, given) - points for turn, points in used)
+            left[unit.name] = min([left.get(unit.name, given), given, *remainders])
+            if left[unit.name] <= 0:
+                raise PacerError(f"The job has used the {unit.show(given)} that {job['source']} gave it.")
+    return left
 
 
 def _is_directed(ctx: AgentContext, limit: Limit) -> bool:

@@ -126,7 +126,9 @@ def _lapsed_caches(lead: AgentContext) -> list[str]:
 
 def _set(lead: AgentContext, limit: Limit) -> None:
     lead.rules.limits = [limit, *(one for one in lead.rules.limits if one.key != limit.key)]
-    lead.turn.rules = rules.to_json(lead.rules)
+    lead.turn.rules = rules.to_json(
+        changed(lead.rules, limits=[one for one in lead.rules.limits if one.scope != "job"])
+    )
 
 
 def _move(lead: AgentContext, agent: Agent, elapsed: float) -> None:
@@ -139,7 +141,7 @@ def _move(lead: AgentContext, agent: Agent, elapsed: float) -> None:
 
 def _tighter(lead: AgentContext, used: dict[str, float]) -> list[str]:
     """Names the longer limits that will bind first."""
-    names = spend.scopes(lead.session.id, lead.session.project, lead.turn, lead.agent.serial)
+    names = spend.scopes(lead.session, lead.turn, lead.agent.serial)
     room = {one.unit: one.amount - used[one.unit] for one in lead.rules.limits if one.scope == "turn"}
     longer = [one for one in lead.rules.limits if one.scope != "turn" and one.unit in room]
     spent = spend.against(lead.ledger, longer, names, lead.turn, lead.now)

@@ -1,6 +1,5 @@
 """Prompts. Only a person's starts a turn."""
 
-import contextlib
 import re
 from pathlib import Path
 
@@ -8,16 +7,16 @@ from agent_pacer.budget import notices
 from agent_pacer.client import command_line, definitions, lookups, settings
 from agent_pacer.engine import jobs, outcomes
 from agent_pacer.engine.context import AgentContext, Context, EventContext
-from agent_pacer.engine.lifecycle import agents, resuming, schedules, sessions, settlement, turns
+from agent_pacer.engine.lifecycle import agents, resuming, schedules, settlement, turns
 from agent_pacer.engine.lifecycle.turns import Opening
 from agent_pacer.engine.limits import gauges, pausing, quota, warnings
 from agent_pacer.engine.usage import forecast
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Prompted
-from agent_pacer.ledger import database, transaction
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Turn
 from agent_pacer.policy import directives, layers
+from agent_pacer.policy.rules import of_jobs
 from agent_pacer.record import changed
 
 STATUS_COMMAND, LIMIT_COMMAND = "/pacer:status", "/pacer:limit"
@@ -30,41 +29,32 @@ _NO_TRANSCRIPTS = (
 def prepare(ctx: Context, ledger: Ledger) -> None:
     event = ctx.event
     assert isinstance(event, Prompted)
-    if event.author == "machine" or event.text.strip() == STATUS_COMMAND or _is_limit_command(event):
+    if event.author == "machine" or _own_command(ctx, event):
         return
     if event.by_script and (command := re.match(r"\s*/([\w:.-]+)", event.text)):
         event.forks = event.transport.sees_agents or definitions.runs_as_fork(command[1], ctx.cache.project)
     try:
         event.opening = opening = turns.read_opening(ctx, event.text)
         rules = layers.resolve(layers.with_prompt(opening.layers, opening.asked))
-        counts_spend = any(limit.measure in ("spend", "quota") for limit in rules.every_limit)
+        counts_spend = any(limit.measure in ("spend", "quota") for limit in rules.every_limit + of_jobs(ctx.env.jobs))
         if counts_spend and not event.transport.counts_exactly and not command_line.writes_transcripts():
             raise PacerError(_NO_TRANSCRIPTS)
     except PacerError as error:
-        outcomes.refuse(ctx.answer, f"pacer: {error}")
-        if not ctx.env.attended:  # the client exits 0 all the same, so CI learns of it from the report
-            with contextlib.suppress(database.Error, OSError, PacerError):  # the refusal stands, recorded or not
-                transaction.run(ledger, lambda attempt: _record_refusal(ctx.inside(ledger, attempt)))
+        turns.refuse_prompt(ctx, ledger, str(error))
     else:
-        turns.remember(ctx.cache, opening, limited=rules.restrictive)
+        turns.remember(ctx.cache, opening, limited=rules.restrictive or bool(ctx.env.jobs))
         ctx.cache.save()
-
-
-def _record_refusal(ctx: EventContext) -> None:
-    session = ctx.session = sessions.find(ctx)
-    session.active = ctx.clock.wall()
-    turns.add_refused(ctx)
 
 
 def handle(ctx: EventContext) -> None:
     event = ctx.event
     assert isinstance(event, Prompted)
-    if event.text.strip() == STATUS_COMMAND:
+    if (command := _own_command(ctx, event)) == STATUS_COMMAND:
         from agent_pacer.report import status
 
         outcomes.refuse(ctx.answer, status.detail(ctx.ledger, ctx.session, ctx.clock))
         return
-    if _is_limit_command(event):
+    if command:
         outcomes.refuse(ctx.answer, f"pacer: {_change_limit(ctx, event)}")
         return
     ctx.session.active, ctx.session.ended, ctx.session.settled = ctx.clock.wall(), None, False
@@ -76,8 +66,10 @@ def handle(ctx: EventContext) -> None:
         _go_on(AgentContext(ctx, agents.find(ctx) or turns.carry_on(ctx)), event)
 
 
-def _is_limit_command(event: Prompted) -> bool:
-    return event.text.split(maxsplit=1)[:1] == [LIMIT_COMMAND]
+def _own_command(ctx: Context, event: Prompted) -> str | None:
+    words = event.text.split(maxsplit=1)
+    is_own = words == [STATUS_COMMAND] or words[:1] == [LIMIT_COMMAND]
+    return words[0] if is_own and (ctx.env.attended or not ctx.env.jobs) else None
 
 
 def _is_scheduled(ctx: EventContext, event: Prompted) -> bool:
@@ -101,19 +93,15 @@ def _change_limit(ctx: EventContext, event: Prompted) -> str:
 
 def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) -> None:
     settlement.settle_abandoned(outer, since=outer.clock.wall() - 8 * 86_400, most=3)
-    asked, origin = opening.asked.amounts, schedules.origin_of(outer, event.text)
-    scheduled = _is_scheduled(outer, event)
+    origin, scheduled = schedules.origin_of(outer, event.text), _is_scheduled(outer, event)
     stopped = None if scheduled else resuming.stopped_turn(outer)
-    if scheduled:
-        try:
-            asked = _for_firing(opening, schedules.left_for_firing(outer, origin) if origin else {})
-        except PacerError as error:
-            outcomes.refuse(outer.answer, f"pacer: {error}")
-            return
-    elif carried := _interjected_over(outer, event):
-        asked = carried | asked
-    elif stopped and not asked:
-        asked = resuming.directives_of(outer, stopped)
+    try:
+        asked = _directives(outer, event, opening, origin, stopped)
+    except PacerError as error:
+        outcomes.refuse(outer.answer, f"pacer: {error}")
+        if outer.env.jobs:
+            turns.add_refused(outer)
+        return
     ctx = turns.begin(outer, opening, asked, prompted=True)
     ctx.answer.may_pause = any(pausing.is_possible(ctx, scope) for scope in ctx.rules.pausing)
     ctx.turn.origin = origin.serial if origin else None
@@ -144,6 +132,20 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
     _keep_pool(ctx)
     _deliver_interrupted(ctx)
     warnings.brief(ctx, readings, with_clock=not event.forks)  # a fork gets its clock when it starts
+
+
+def _directives(
+    ctx: EventContext, event: Prompted, opening: Opening, origin: Turn | None, stopped: Turn | None
+) -> dict[str, float]:
+    """Those that the new turn has. Raises PacerError if a budget that it shares with earlier turns is spent."""
+    asked = opening.asked.amounts
+    if ctx.env.jobs:
+        return quota.left_of_jobs(ctx)
+    if _is_scheduled(ctx, event):
+        return _for_firing(opening, schedules.left_for_firing(ctx, origin) if origin else {})
+    if carried := _interjected_over(ctx, event):
+        return carried | asked
+    return resuming.directives_of(ctx, stopped) if stopped and not asked else asked
 
 
 def _keep_pool(ctx: AgentContext) -> None:

@@ -79,7 +79,7 @@ def _count(ctx: AgentContext, event: events.Responded, used: Usage) -> bool:
     if earlier := spend.find(ctx.ledger, event.key):
         if not earlier.estimated:
             return False
-        spend.remove(ctx.ledger, earlier, ctx.session.project)
+        spend.remove(ctx.ledger, earlier)
     used.model = used.model or ctx.agent.model or "unknown"
     if not event.whole:
         used.output_tokens = max(used.output_tokens, estimate.output_tokens(written=len(event.said), tool_calls=0))
@@ -87,7 +87,7 @@ def _count(ctx: AgentContext, event: events.Responded, used: Usage) -> bool:
     # Tools run while a response streams, so a search of its own may be on the bill already.
     searching = not events.SIDE_REQUEST_TOOLS.isdisjoint(event.tools)
     bill.price(ctx, request, event.billed, had_help=searching or event.advised)
-    spend.add(ctx.ledger, request, ctx.session.project)
+    spend.add(ctx.ledger, request)
     if not searching:  # which its batch accounts for
         bill.follow(ctx, event.billed, key=event.key, had_help=event.advised)
     return True

@@ -14,6 +14,12 @@ def prepare(ctx: Context, ledger: Ledger) -> None:
             return
         ctx.answer.parent = ctx.env.mark_children(ctx.event.session)
         ctx.env.shield_commands(ctx.event.session)
+    elif ctx.cache.shared:
+        from agent_pacer import detached
+
+        detached.start(
+            "agent_pacer.engine.parting", "deliver", ctx.cache.data_folder, ctx.cache.session, ctx.env.client
+        )
     if any((home / ".claude" / "worktrees").is_dir() for home in places.worktree_homes(ctx.cache.project)):
         leaving = isinstance(ctx.event, events.SessionEnded) and not ctx.event.client_lives
         ctx.later(jobs.tidy, ctx.env.client if leaving else None)

@@ -89,7 +89,7 @@ def _admit_agent(ctx: AgentContext, type_: str | None = None) -> bool:
     """Refuses the call, unless there is room for one more agent."""
     limits = [limit for limit in ctx.rules.limits if limit.key == ctx.turn.winding_down]
     limits += [one.limit for one in gauges.for_newcomer(ctx, type_) if decide.must_report(one.gauge)]
-    limits += [one.limit for one in meters.deadlines(ctx) if one.limit.scope == "turn" and one.left_to_work <= 0]
+    limits += [one.limit for one in meters.deadlines(ctx) if one.limit.scope != "agent" and one.left_to_work <= 0]
     # In a pause it may start, as its first request is held.
     reached = next((one for one in limits if not pausing.begin(ctx, one)), None)
     limit = meters.stop_request(ctx) or meters.exceeded_count(ctx, 1) or reached

@@ -45,7 +45,7 @@ def follow(
     earlier = spend.find(ledger, gap_key)
     gap = change + (earlier.usd if earlier else 0)
     if earlier:
-        spend.remove(ledger, earlier, ctx.session.project)
+        spend.remove(ledger, earlier)
     lead = ctx.about(ledger.agent(ctx.agent.session, MAIN) or ctx.agent, ctx.turn.serial)
     if (side_requests or (gap > _ROUNDING_USD and (is_alone or had_help))) and not spend.find(ledger, f"side:{key}"):
         by_price = min(_LONGEST_SIDE_REQUEST, gap / record.prices(ctx, ctx.agent.model).output)
@@ -62,7 +62,7 @@ def _add(ctx: AgentContext, key: str, usd: float, tokens: int) -> None:
         ctx, key, Usage(model=ctx.agent.model or "unknown", output_tokens=tokens), estimated=tokens > 0
     )
     request.usd = usd
-    spend.add(ctx.ledger, request, ctx.session.project)
+    spend.add(ctx.ledger, request)
 
 
 def _is_alone(ctx: AgentContext) -> bool:

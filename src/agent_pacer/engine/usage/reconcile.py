@@ -40,7 +40,7 @@ def with_bill(lead: AgentContext) -> None:
         rest = changed(Usage(model=lead.agent.model or "unknown"), **counts)
         request = usage.entry(lead, f"remainder:{session.id}:{lead.now}", rest, at=lead.agent.seen)
         request.usd = max(0.0, missing["usd"]) if request.priced else min(request.usd, max(0.0, missing["usd"]))
-        spend.add(ledger, request, session.project)
+        spend.add(ledger, request)
     _reprice(lead, own["usd"])
 
 
@@ -55,7 +55,7 @@ def _reprice(lead: AgentContext, billed: float) -> None:
     if not (counted := sum(one.usd for one in doubtful)) or (scale := 1 + difference / counted) <= 0:
         return
     for request in doubtful:
-        spend.amend(ledger, request, session.project, usd=request.usd * scale)
+        spend.amend(ledger, request, usd=request.usd * scale)
     for model in {one.model for one in doubtful if not one.priced}:  # so that the next session's limits are right
         name = f"rates {model}"
         ledger.keep_fact(name, ledger.fact(name) | {"factor": usage.factor(lead, model) * scale})
@@ -70,7 +70,7 @@ def _rescale_estimates(lead: AgentContext, missing: float) -> bool:
         left, guessed = left - share, guessed - request.output_tokens
         rate = 0 if lead.session.transport.counts_exactly else usage.prices(lead, request.model).output
         usd = max(0.0, request.usd + (share - request.output_tokens) * rate)
-        spend.amend(lead.ledger, request, lead.session.project, output_tokens=share, usd=usd)
+        spend.amend(lead.ledger, request, output_tokens=share, usd=usd)
     return bool(estimates)
 
 

@@ -66,7 +66,7 @@ def write_off_reservations(ctx: AgentContext) -> None:
         ctx.ledger.remove(reservation)
         usage = Usage(model=ctx.agent.model or "unknown", output_tokens=1)
         request = entry(ctx, reservation.key, usage, at=reservation.renewed, estimated=True)
-        spend.add(ctx.ledger, request, ctx.session.project)
+        spend.add(ctx.ledger, request)
 
 
 def remember_words(ctx: AgentContext, words: str) -> None:

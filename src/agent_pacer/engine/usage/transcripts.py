@@ -54,7 +54,7 @@ def catch_up(ctx: AgentContext, batch: events.BatchFinished | None = None) -> No
     if batch and batch.side_requests and not spend.find(ctx.ledger, key := f"side:{batch.calls[0]}"):
         count = batch.side_requests  # no transcript holds them, and the bill comes only when the session ends
         guess = Usage(model=agent.model or "unknown", output_tokens=count * estimate.SIDE_REQUEST, web_searches=count)
-        spend.add(ctx.ledger, record.entry(ctx, key, guess, estimated=True), ctx.session.project)
+        spend.add(ctx.ledger, record.entry(ctx, key, guess, estimated=True))
 
 
 def recall_conversation(ctx: AgentContext) -> None:
@@ -80,11 +80,11 @@ def _read_on(ctx: AgentContext) -> None:
 
 
 def _count(ctx: AgentContext, response: Response) -> None:
-    ledger, agent, project = ctx.ledger, ctx.agent, ctx.session.project
+    ledger, agent = ctx.ledger, ctx.agent
     for call in response.calls:
         agent.last_call = call
         if provisional := spend.find(ledger, _provisional_key(call)):
-            spend.remove(ledger, provisional, project)
+            spend.remove(ledger, provisional)
     key = f"{response.id} {response.request}"
     earlier = spend.find(ledger, key)
     if earlier is None and _is_copy(ctx, response):
@@ -97,19 +97,19 @@ def _count(ctx: AgentContext, response: Response) -> None:
     request = record.entry(ctx, key, response.usage, at=response.at, estimated=not response.final)
     request.digest = response.digest
     if earlier:
-        spend.remove(ledger, earlier, project)
+        spend.remove(ledger, earlier)
         vars(request).update(session=earlier.session, agent=earlier.agent, turn=earlier.turn, owner=earlier.owner)
     elif ctx.is_lead and response.at < ctx.turn.started and ctx.turn.prompted:
         turn = ledger.turn_at(agent.session, response.at)
         request.turn = turn.serial if turn else None
-    spend.add(ledger, request, project)
+    spend.add(ledger, request)
     if response.at >= agent.cached_at and (not earlier or response.at == agent.cached_at):
         forecast.learn(ctx, response.usage, sent_at=response.at)
     for index, usage in enumerate(response.advice):
         if not spend.find(ledger, advice_key := f"advice {index} {key}"):
             advice = record.entry(ctx, advice_key, usage, at=response.at)
             advice.turn = request.turn
-            spend.add(ledger, advice, project)
+            spend.add(ledger, advice)
 
 
 def _is_copy(ctx: AgentContext, response: Response) -> bool:
@@ -135,7 +135,7 @@ def _count_provisionally(ctx: AgentContext, batch: events.BatchFinished) -> None
     request = record.entry(ctx, key, usage, estimated=True)
     conversation = forecast.conversation(ctx, agent, usage.model)
     request.usd += conversation.price(record.prices(ctx, usage.model, conversation), after=0) * bool(agent.context)
-    spend.add(ctx.ledger, request, ctx.session.project)
+    spend.add(ctx.ledger, request)
 
 
 def _provisional_key(call: str) -> str:

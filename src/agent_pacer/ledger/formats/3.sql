@@ -11,3 +11,7 @@ UPDATE sessions SET schedule_turns = (
         WHERE session = sessions.id AND json(directives) = json(value) GROUP BY key
     )
 ) WHERE schedules IS NOT NULL;
+
+-- The jobs of `pacer run` and `Budget` that a session's client is inside.
+ALTER TABLE sessions ADD COLUMN jobs JSON_TEXT;
+CREATE INDEX sessions_in_jobs ON sessions (active) WHERE jobs IS NOT NULL;

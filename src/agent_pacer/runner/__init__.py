@@ -1,0 +1,1 @@
+"""One budget over every client that a command or a program starts."""
