@@ -7,8 +7,8 @@ import { askAhead, billed, compact, complete, refuse, step } from './steps.js'
 const TICK_MS = 400
 const LONGEST_TIMER_MS = 2_000_000_000
 
-let leadTurn, abortedTurn, status, silencing
-let ticking = false, overheard = false, prompting = 0
+let leadTurn, abortedTurn, status, silencing, ownQuiet
+let ticking = false, isPaused = false, overheard = false, prompting = 0
 const strayTasks = []
 
 // An organisation's client keeps classic events from a person's modules, and the scripts then supply those.
@@ -35,7 +35,7 @@ async function bePatient($) {
 }
 
 async function prompt($, e, next) {
-  const { refusal, context, may_pause } = await ask($, 'prompt', e, { billed: await billed($) })
+  const { refusal, context, may_pause } = await ask($, 'prompt', e, { billed: await billed($), model: await $.session.model() })
   if (refusal) return { drop: refusal }
   if (!link.live) return next(e)
   if (may_pause) await bePatient($)
@@ -61,6 +61,12 @@ async function decide($, { paused, question: { text, options } }) {
   await ask($, 'decided', { paused, choice: await $.ui.ask(text, { header: 'pacer', options }) })
 }
 
+// The client would go on asking a model to label what each held agent is doing.
+async function quieten($, quiet) {
+  if (quiet) ownQuiet = await $.env.get('CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES')
+  await $.env.set('CLAUDE_CODE_DISABLE_AGENT_PROGRESS_SUMMARIES', quiet ? '1' : ownQuiet)
+}
+
 async function tick($) {
   const waiting = await watch($)
   for (const id of strayTasks.splice(0)) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
@@ -70,6 +76,7 @@ async function tick($) {
   link.awake ||= answer.busy
   if (answer.text !== status) $.ui.status((status = answer.text))
   for (const id of answer.overdue ?? []) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
+  if (Boolean(answer.paused) !== isPaused) await quieten($, (isPaused = !isPaused))
   if (answer.question) decide($, answer).catch(() => {}) // it was dismissed, and the pause goes on
   if (!answer.interruption) return
   await $.turn.abort({ turnId: (abortedTurn = leadTurn) })

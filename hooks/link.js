@@ -29,6 +29,7 @@ export async function ask($, kind, e, more) {
   complained = false
   for (const message of answer.messages ?? []) $.ui.log(message)
   for (const alert of answer.alerts ?? []) $.ui.notify(`pacer: ${alert}`).catch(() => {})
+  if (answer.records) await Promise.all(answer.records.map((record) => $.telemetry.log({ to: 'collector', ...record }).catch(() => {})))
   return answer
 }
 

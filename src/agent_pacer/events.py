@@ -72,6 +72,7 @@ class Prompted(Event):
     author: "Author"
     delivered: list[str]  # the agents, calls and workflow runs whose end it announces
     billed: float | None = None  # the client's own running total, in dollars
+    model: str | None = None  # the lead's
     interjected: bool = False  # typed while the lead was at work
     id: str | None = None  # the client's, which an interjected prompt shares with the one before it
     opening: object = None  # what the engine has read for the turn that it starts
@@ -108,6 +109,7 @@ class AgentStarted(Event):
 class AgentEnded(Event):
     said: str = ""
     ending: "Ending" = "finished"
+    error: str | None = None  # the API's, where that is known
     client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire
     alone: bool = False  # the lead has ended with nothing left in the background
@@ -152,6 +154,8 @@ class BatchFinished(Event):
     written: int  # characters of tool input
     read: int  # bytes that the results add to the conversation
     side_requests: int
+    digest: int | None = None  # of the calls and their results; None if one of them waits
+    failed: bool = False  # all of them
     billed: float | None = None
     model: str | None = None
     effort: str | None = None
@@ -238,6 +242,7 @@ class Answer:
         self.context: list[str] = []  # for the model
         self.messages: list[str] = []  # for the person
         self.alerts: list[str] = []  # for one who is away
+        self.records: list[Json] = []  # for the organisation's telemetry collector
         self.refusal: str | None = None  # the prompt, request, tool or spawn does not happen
         self.halts = False  # and the agent ends
         self.held = False  # ask again when something has changed

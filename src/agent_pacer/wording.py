@@ -28,6 +28,12 @@ def duration(seconds: float) -> str:
     return "".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
 
 
+def round_up(amount: float, digits: tuple[float, ...]) -> float:
+    """To the next number that begins with one of these."""
+    power = 10.0 ** int(f"{amount:e}".partition("e")[2])
+    return next(round(one * power, 10) for one in (*digits, 10) if one * power >= amount * (1 - 1e-9))
+
+
 def moment(at: float, now: float) -> str:
     return time.strftime("%H:%M" if at - now < 20 * 3600 else "%a %H:%M", time.localtime(at))
 

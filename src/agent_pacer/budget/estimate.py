@@ -21,7 +21,6 @@ _REMINDERS = 300  # what the client adds to a request unseen
 BYTES_PER_TOKEN = 2.7  # low for prose, about right for JSON
 TOKENS_PER_TOOL_CALL = 35
 
-_CACHE_SECONDS, _HOUR_CACHE_SECONDS = 300, 3600
 SOON = 10  # seconds
 
 
@@ -33,10 +32,16 @@ class Conversation(Record):
     idle: float = 0  # seconds since its cache was last used
     hour_cache: bool = False
 
+    def is_warm(self, *, after: float) -> bool:
+        return self.cached > 0 and self.idle + after < cache_life(self.hour_cache)
+
     def price(self, prices: Prices, *, after: float = SOON) -> float:
-        is_warm = self.idle + after < (_HOUR_CACHE_SECONDS if self.hour_cache else _CACHE_SECONDS)
-        read = min(self.cached, self.size) if is_warm else 0
+        read = min(self.cached, self.size) if self.is_warm(after=after) else 0
         return read * prices.read + (self.size - read + _REMINDERS) * prices.write
+
+
+def cache_life(is_long: bool) -> int:
+    return 3600 if is_long else 300
 
 
 def need(

@@ -78,6 +78,17 @@ def nearly_spent(limit: Limit) -> str:
     return f"{TAG} 80% of {name(limit)} is used."
 
 
+def looping(repeats: int) -> str:
+    return f"made the same tool calls {repeats} times in a row, with the same results"
+
+
+def cold_cache(tokens: float, usd: float) -> str:
+    size = wording.tokens(round(tokens, -3))
+    return (
+        f"The prompt cache is cold, so this prompt writes {size} tokens to it again, for about {wording.dollars(usd)}."
+    )
+
+
 def report_now(limit: Limit) -> str:
     why = "The user has asked for this work to stop" if limit.unit == STOP else f"Little is left of {name(limit)}"
     return (

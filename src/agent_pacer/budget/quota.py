@@ -38,7 +38,8 @@ class Window(Record):
             self.changed_at, self.anchor = usd, self.anchor or [self.points, usd]
             if usd > self.anchor[1]:
                 self.rate = (self.points - self.anchor[0]) / (usd - self.anchor[1])
-                self.rate = min(self.rate, (self.points + self.step) / (usd + in_flight * _USUAL_REQUEST_USD))
+                dollars = usd - self.unpriced + in_flight * _USUAL_REQUEST_USD
+                self.rate = min(self.rate, (self.points + self.step) / dollars)
             if self.rate and not self.has_reset:
                 lowest = -self.step - self.rate * self.unpriced
                 self.head_start = min(self.step, max(lowest, self.anchor[0] - self.rate * self.anchor[1]))

@@ -1,12 +1,21 @@
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from agent_pacer import places, wording
-from agent_pacer.client import environment
+from agent_pacer.cli.options import since_option
+from agent_pacer.client import environment, layout
 from agent_pacer.errors import PacerError
 from agent_pacer.policy import layers, listing, starter
+
+if TYPE_CHECKING:
+    from agent_pacer.report.samples import Sample
+
+transcripts_option = click.option(
+    "--transcripts", type=click.Path(path_type=Path), help="Take the history from these, in place of the ledger."
+)
 
 
 @click.group()
@@ -45,19 +54,51 @@ def show() -> None:
 
 @policy.command()
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def check(file: Path | None) -> None:
+@click.option("--against", metavar="30d", callback=since_option, help="List what it would have stopped in that time.")
+@transcripts_option
+def check(file: Path | None, against: float, transcripts: Path | None) -> None:
     """Validate FILE, or every layer. Exits with 1 if one is invalid."""
     project = places.project_root(".")
     if file:
         from agent_pacer.policy import files
 
-        name = "project" if file.absolute().parent.name == ".claude" else "user"
+        in_project = file.absolute().parent.name == ".claude"
+        name = "user" if not in_project else "local" if file.name == places.local_policy(project).name else "project"
         loaded = [layers.Layer(name=name, source=str(file), settings=files.read(file, name))]
     else:
         loaded = layers.load(project)
     click.echo("\n".join(f"{layer.source} is valid." for layer in loaded) or "There is no policy file.")
     for warning in listing.idle_tables(loaded, str(project)):
         click.echo(warning, err=True)
+    if against or transcripts:
+        from agent_pacer.report import trial
+
+        history, origin = _history(against, transcripts, fewest=1)
+        lines = list(trial.check(layers.resolve(loaded), history, str(project))) or ["It sets no limit."]
+        click.echo("\n".join([f"Against {origin}:", *lines]))
+
+
+@policy.command()
+@click.option("--since", metavar="30d", callback=since_option, help="Only this far back.")
+@transcripts_option
+def suggest(since: float, transcripts: Path | None) -> None:
+    """Print a policy whose limits fit your own history."""
+    from agent_pacer.report import trial
+
+    click.echo("\n".join(trial.suggest(*_history(since, transcripts, fewest=trial.FEWEST["turn"]))))
+
+
+def _history(since: float, transcripts: Path | None, *, fewest: int) -> "tuple[list[Sample], str]":
+    """From the ledger, or from the client's transcripts while the ledger has fewer turns than that."""
+    from agent_pacer.cli import report
+    from agent_pacer.report import samples
+
+    recorded = [] if transcripts else samples.from_ledger(report.from_ledger(None, since).ledger, since)
+    folder = transcripts or Path(layout.config_folder(), "projects")
+    if not transcripts and (sum(one.scope == "turn" for one in recorded) >= fewest or not folder.exists()):
+        return recorded, "the ledger"
+    history = report.from_transcripts(folder, None, since, keeps_requests=True)
+    return samples.from_transcripts(history), "your transcripts"
 
 
 @policy.command()

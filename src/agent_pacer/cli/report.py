@@ -2,32 +2,28 @@ import gc
 import json
 import sqlite3
 import sys
-import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from agent_pacer import places, wording
+from agent_pacer.cli.options import since_option
 from agent_pacer.errors import STOPPED_STATUS, PacerError
 from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.queries import GROUPINGS
-from agent_pacer.policy import amounts
 from agent_pacer.report.sources import FromLedger, Source
+
+if TYPE_CHECKING:
+    from agent_pacer.report.history import History
 
 _LISTED_SESSIONS = 20
 
 
-def _since(ctx: click.Context, param: click.Parameter, value: str | None) -> float:
-    seconds = amounts.seconds(value) if value else None
-    if value and not seconds:
-        raise click.BadParameter("write it like 7d, 12h or 30min")
-    return max(1.0, time.time() - seconds) if seconds else 0
-
-
 @click.command()
 @click.option("--session", metavar="ID", help="One session, by its id or the start of it.")
-@click.option("--since", metavar="7d", callback=_since, help="Only this far back.")
+@click.option("--since", metavar="7d", callback=since_option, help="Only this far back.")
 @click.option("--by", type=click.Choice(GROUPINGS), help="Totals for each of these.")
 @click.option("--json", "as_json", is_flag=True, help="For programs.")
 @click.option("--csv", "as_csv", is_flag=True, help="For spreadsheets.")
@@ -53,22 +49,22 @@ def report(
         raise click.UsageError("Choose one of --json, --csv, --markdown and --html. The last two take no --by.")
     if transcripts and fail_if_stopped:
         raise click.UsageError("Transcripts do not say what was stopped, so --fail-if-stopped needs the ledger.")
-    source = (
-        _from_transcripts(transcripts, session, since, for_page=bool(html))
+    source: Source = (
+        from_transcripts(transcripts, session, since, keeps_requests=bool(html))
         if transcripts
-        else _from_ledger(session, since)
+        else from_ledger(session, since)
     )
     many = not session and bool(since or (transcripts and len(source.sessions(2)) > 1))
     if as_json:
-        click.echo(
-            json.dumps({"by": by, "groups": source.summary(by)} if by else {"sessions": source.sessions()}, indent=2)
-        )
+        found = {"by": by, "groups": source.summary(by)} if by else {"sessions": source.sessions()}
+        totals = {"findings": source.findings(everywhere=by == "project")} if many else {}
+        click.echo(json.dumps(found | totals, indent=2))
     elif as_csv:
         _write_csv(source, by)
     elif markdown:
         from agent_pacer.report.markdown import render
 
-        click.echo(render(source.sessions() if many else source.latest()), nl=False)
+        click.echo(render(source.sessions(), source.findings()) if many else render(source.latest()), nl=False)
     elif html:
         _write_page(source, html, many)
     else:
@@ -79,7 +75,7 @@ def report(
         raise PacerError(f"{gap}, so no limit is known to have held. `pacer run` limits a command from any folder.")
 
 
-def _from_ledger(session: str | None, since: float) -> Source:
+def from_ledger(session: str | None, since: float) -> FromLedger:
     ledger = Ledger(str(places.data_folder()))
     if ledger.unsettled_sessions(0):
         from agent_pacer.engine.core import Engine
@@ -91,14 +87,14 @@ def _from_ledger(session: str | None, since: float) -> Source:
     return FromLedger(ledger, str(places.project_root(".")), session, since)
 
 
-def _from_transcripts(path: Path, session: str | None, since: float, *, for_page: bool) -> Source:
+def from_transcripts(path: Path, session: str | None, since: float, *, keeps_requests: bool) -> "History":
     gc.disable()  # reading makes many objects and no cycles, and collecting would take a fifth of the time
     from agent_pacer.report import archive, history
 
     files = archive.find(path)
     size = sum(file.size for file in files)
     with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
-        found = history.History(files, session=session, since=since, progress=bar.update, for_page=for_page)
+        found = history.History(files, session=session, since=since, progress=bar.update, keeps_requests=keeps_requests)
     gc.freeze()  # or they are all looked over once more, at exit
     if found.skipped:
         click.echo(f"Skipped all or part of {wording.counted(len(found.skipped), 'file')}:", err=True)
@@ -119,18 +115,21 @@ def _write_page(source: Source, path: Path, many: bool) -> None:
     from agent_pacer.report import page
 
     sessions = [one for one in (source.sessions() if many else source.latest()) if one["agents"]]
-    text = page.render(sessions, {one["id"]: source.spending(one["id"]) for one in sessions})
+    text = page.render(
+        sessions, {one["id"]: source.spending(one["id"]) for one in sessions}, source.findings() if many else []
+    )
     path.write_text(text, encoding="utf-8", errors="replace")
     click.echo(f"Wrote {path}.")
 
 
 def _show(source: Source, by: str | None, many: bool, since: float) -> None:
-    from agent_pacer.report import terminal
+    from agent_pacer.report import cells, terminal
 
     if (by or many) and (groups := source.summary(by or "day")):
         if not by:
             terminal.show(terminal.index(source.sessions(_LISTED_SESSIONS)))
         terminal.show(terminal.summary(groups, by or "day"))
+        terminal.show(terminal.findings(cells.worth_showing(source.findings(everywhere=by == "project"))))
     elif not (by or many) and (sessions := source.latest()):
         for index, one in enumerate(sessions):
             click.echo("\n" * bool(index), nl=False)

@@ -34,6 +34,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
         case "prompt":
             event = authorship.prompted(text(e, "text"), base)
             event.billed, event.interjected = question.get("billed"), "turnId" in e
+            event.model = text(question, "model") or None
             if (origin := text(table(e, "origin"), "kind")) not in ("", "unclassified"):
                 event.author = _AUTHORS.get(origin, "machine")
             return event

@@ -52,6 +52,10 @@ class Environment:
         return self.variables.get("CLAUDE_CODE_SESSION_ATTENDED", by_entry) != "0"
 
     @property
+    def has_collector(self) -> bool:
+        return self.variables.get("CLAUDE_CODE_ENABLE_TELEMETRY", "").lower() in ("1", "true", "yes", "on")
+
+    @property
     def jobs(self) -> list[Json]:
         """Those that this client is inside, outermost first: `id`, `started`, `source`, `amounts` and data `folder`."""
         given = self.variables.get(JOB_VARIABLE)

@@ -3,6 +3,7 @@
 import os
 
 from agent_pacer import events
+from agent_pacer.client.calls import digest, looks_failed
 from agent_pacer.errors import MalformedEvent
 from agent_pacer.record import Json
 
@@ -93,6 +94,7 @@ def parse(payload: object) -> events.Event | None:
 
 def _batch(payload: Json, base: Json) -> events.BatchFinished:
     calls = tables(payload, "tool_calls")
+    made = ((text(call, "tool_name"), call.get("tool_input"), call.get("tool_response")) for call in calls)
     return events.BatchFinished(
         **base,
         calls=[text(call, "tool_use_id") for call in calls],
@@ -102,6 +104,8 @@ def _batch(payload: Json, base: Json) -> events.BatchFinished:
         side_requests=sum(text(call, "tool_name") in events.SIDE_REQUEST_TOOLS for call in calls if _ran(call)),
         writes=any(call.get("tool_name") not in _READ_ONLY_TOOLS for call in calls),
         written=sum(len(str(call.get("tool_input", ""))) for call in calls),
+        digest=digest(made) if calls else None,
+        failed=all(looks_failed(call.get("tool_response")) for call in calls),
         model=text(payload, "model") or None,
         effort=text(table(payload, "effort"), "level") or None,
     )
@@ -133,7 +137,7 @@ def _ended(payload: Json, base: Json) -> events.AgentEnded:
     event = events.AgentEnded(**base, sent_back=payload.get("stop_hook_active") is True)
     event.client_waits = payload["hook_event_name"] == "SubagentStop"
     if payload["hook_event_name"] == "StopFailure":
-        event.ending = "failed"
+        event.ending, event.error = "failed", text(payload, "error")[:40] or None
     if payload["hook_event_name"] == "Stop":
         event.schedules = tuple(text(cron, "prompt") for cron in tables(payload, "session_crons"))
         event.alone = payload.get("background_tasks") == []

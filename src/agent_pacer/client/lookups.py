@@ -45,6 +45,17 @@ def is_compacted(transcript: str, since: int) -> bool:
     return bool(_last_row(transcript, b'"subtype":"compact_boundary"', max(1, os.path.getsize(transcript) - since)))
 
 
+def title(transcript: str) -> str:
+    """The session's name, or else the one that the client made up for it."""
+    kinds = (("custom-title", "customTitle"), ("ai-title", "aiTitle"))
+    found = (_last_row(transcript, f'{{"type":"{kind}"'.encode(), _BILL_REACH).get(key) for kind, key in kinds)
+    return next((one for one in found if isinstance(one, str) and one), "")
+
+
+def last_error(transcript: str) -> str:
+    return str(_last_row(transcript, b'"isApiErrorMessage":true', _BILL_REACH).get("error", ""))
+
+
 def sessions_in(project: str, since: float) -> Iterator[str]:
     """Those that have asked a model since then, in that folder or below it."""
     name = re.sub("[^a-zA-Z0-9]", "-", project)[:200]

@@ -28,6 +28,7 @@ class Response(Record):
     usage: Usage
     advice: list[Usage]  # what advisors on other models used within it
     calls: list[str]
+    uses: list[Json]  # those calls whole
     said: str = ""
     digest: int = 0  # of its first block
     final: bool = False
@@ -71,6 +72,7 @@ def absorb(row: Json, last: Response | None, offset: int) -> Response | None:
     for block in blocks:
         if block.get("type") == "tool_use":
             response.calls.append(_name(block.get("id")))
+            response.uses.append(block)
             response.runs_command |= block.get("name") in ("Bash", "PowerShell")
         elif "text" in block:
             response.said += block["text"]
@@ -103,6 +105,7 @@ def _response_of(row: Json, blocks: list[Json], last: Response | None, offset: i
         usage=usage,
         advice=[],
         calls=[],
+        uses=[],
         digest=zlib.crc32(repr(blocks[:1])[:400].encode()),
         copied_from=_name(row.get("requestSessionId")) or None,
         cwd=_name(row.get("cwd")),

@@ -10,12 +10,17 @@ from agent_pacer.record import Json
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _TAIL_BYTES = 256 * 1024
+_NO_ROW: Json = {}
 
 
 class Reader:
     """Yields the responses from `cursor` on. Afterwards `cursor` is where the next reading should begin."""
 
-    def __init__(self, path: str, cursor: int = 0) -> None:
+    def __init__(self, path: str, cursor: int = 0, *, is_lead: bool = False) -> None:
+        """Old clients wrote subagents' rows in the lead's file. `is_lead` sets those aside in `nested`."""
+        self._is_lead = is_lead
+        self.nested: list[Json] = []
+        self.error: str | None = None  # the API's, if the conversation ends in one
         self.path = path
         self.cursor = cursor
         self.skipped_lines = 0
@@ -27,7 +32,11 @@ class Reader:
         inherited = False
         for start, line in self._lines():
             # Searching backwards is the faster way through long tool results, and finds a row's usage sooner.
-            if line.rfind(b'"output_tokens"') >= 0 and (row := self._row(line)).get("type") == "assistant":
+            row = self._row(line) if line.rfind(b'"output_tokens"') >= 0 else _NO_ROW
+            if row and self._is_lead and (row.get("isSidechain") is True or row.get("type") == "progress"):
+                self.nested.append(row)
+            elif row and row.get("type") == "assistant":
+                self.error = str(row.get("error") or "error") if row.get("isApiErrorMessage") else None
                 try:  # a forked agent's file opens with a copy of the call that made it
                     response = last if inherited else responses.absorb(row, last, start)
                 except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
@@ -86,6 +95,16 @@ class Reader:
         except (ValueError, RecursionError):
             self.skipped_lines += line.endswith(b"\n") and not line.isspace()
             return None
+
+
+def rows(path: str, holding: bytes = b"", start: int = 0, end: float = float("inf")) -> Iterator[Json]:
+    """Those that begin between two offsets and hold those bytes."""
+    reader = Reader(path, start)
+    for offset, line in reader._lines():
+        if offset >= end:
+            return
+        if holding in line:
+            yield reader._row(line)
 
 
 def line_start(path: str, within: int) -> int:

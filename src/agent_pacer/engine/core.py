@@ -172,6 +172,10 @@ class Engine:
             from agent_pacer.engine.limits import alerts
 
             alerts.announce(ctx)
+            if self.env.has_collector:
+                from agent_pacer.engine.limits import telemetry
+
+                telemetry.limits_acted(ctx)
         if isinstance(event, _SHOWING_NOTES) and event.reaches_person:
             answer.messages += [note.text for note in ledger.take_notes(event.session, "person")]
         if cache != before.cache:

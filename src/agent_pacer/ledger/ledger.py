@@ -1,7 +1,7 @@
 """What the engine asks of the ledger about sessions, turns and agents."""
 
 from agent_pacer.events import MAIN
-from agent_pacer.ledger.rows import REFUSAL, Agent, Call, Note, Reservation, Session, Turn
+from agent_pacer.ledger.rows import REFUSAL, Agent, Call, Loop, Note, Reservation, Session, Turn
 from agent_pacer.ledger.store import Store
 from agent_pacer.record import TYPE_CHECKING, Json
 
@@ -84,6 +84,9 @@ class Ledger(Store):
 
     def call(self, id_: str | None) -> Call | None:
         return self.only(Call, id=id_)
+
+    def loops_of(self, agent: Agent) -> list[Loop]:
+        return self.select(Loop, "WHERE session = ? AND agent = ? ORDER BY rowid", agent.session, agent.id)
 
     def reservations(self) -> list[Reservation]:
         return self.select(Reservation, "")

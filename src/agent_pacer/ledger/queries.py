@@ -1,6 +1,7 @@
 """What reports ask of the ledger."""
 
 import math
+from typing import Any
 
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Session, Turn
@@ -21,6 +22,15 @@ def sessions(ledger: Ledger, project: str, *, since: float = 0, most: int = -1) 
     """Newest first."""
     clause = f"WHERE project = ? AND {_SINCE} AND {_HAS_WORK} ORDER BY active DESC LIMIT ?"
     return ledger.select(Session, clause, project, since, most)
+
+
+def open_sessions(ledger: Ledger) -> list[Session]:
+    """In any project, newest first, without the clients that agents started."""
+    return ledger.select(Session, "WHERE NOT settled AND ended IS NULL AND host IS NULL ORDER BY active DESC")
+
+
+def everywhere(ledger: Ledger, since: float) -> list[Session]:
+    return ledger.select(Session, f"WHERE {_SINCE} ORDER BY started", since)
 
 
 def latest(ledger: Ledger, project: str) -> Session | None:
@@ -48,12 +58,39 @@ def turns(ledger: Ledger, session: str) -> list[Turn]:
     return ledger.select(Turn, "WHERE session = ? ORDER BY serial", session)
 
 
-def slices(ledger: Ledger, session: str) -> list[Json]:
+def slices(ledger: Ledger, session: str, *, agent: str | None = None, after: float = 0) -> list[Json]:
     """A session's requests, summed wherever they agree in all that a report groups by."""
     keys = "turn, agent, day, type, model, effort"
-    rows = f"SELECT {keys}, at, {_AS_SUMS} FROM requests WHERE session = ?"
-    query = f"SELECT {keys}, min(at) AS first, max(at) AS last, {_SUMMED} FROM ({rows}) GROUP BY {keys} ORDER BY first"
-    return _dicts(ledger, query, session)
+    rows = f"SELECT {keys}, at, {_AS_SUMS} FROM requests WHERE session = ?1 AND at > ?2 AND agent = ifnull(?3, agent)"
+    cache = "(SELECT hour_cache FROM agents WHERE session = ?1 AND id = agent) AS hour_cache"
+    sums = f"min(at) AS first, max(at) AS last, {cache}, {_SUMMED}"
+    return _dicts(ledger, f"SELECT {keys}, {sums} FROM ({rows}) GROUP BY {keys} ORDER BY first", session, after, agent)
+
+
+def conversations(ledger: Ledger, session: str, agents: list[str]) -> list[tuple[Any, ...]]:
+    """Each request's agent, turn, time, model, counts and cost, without side requests and corrections."""
+    has_prompt = "input_tokens + cache_read_tokens + cache_write_tokens"
+    own = f"{has_prompt} AND key NOT LIKE 'advice %' AND key NOT LIKE 'remainder:%'"
+    query = f"SELECT agent, turn, at, model, {','.join(COUNTS)}, usd FROM requests WHERE session = ? AND {own}"
+    only = agents[0] if len(agents) == 1 else None
+    return ledger.execute(f"{query} AND agent = ifnull(?, agent) ORDER BY at", session, only).fetchall()
+
+
+def kept_findings(
+    ledger: Ledger, project: str | None, since: float
+) -> list[tuple[str, float, float, list[Json] | None]]:
+    """Each session's id, start and end, and its findings if they are known and still hold."""
+    query = (
+        "SELECT id, started, CASE WHEN settled THEN sessions.ended END, found FROM sessions "
+        "LEFT JOIN findings ON session = id AND findings.ended = sessions.ended "
+        "WHERE project = ifnull(?, project) AND ifnull(sessions.ended, ?) >= ?"
+    )
+    return ledger.execute(query, project, since, since).fetchall()
+
+
+def keep_findings(ledger: Ledger, rows: list[tuple[str, float, list[Json]]]) -> None:
+    for row in rows:
+        ledger.execute("INSERT OR REPLACE INTO findings VALUES (?, ?, ?)", *row)
 
 
 def effort_changes(ledger: Ledger, session: str, agent: str) -> list[Json]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     Audience = Literal["lead", "person", "worktrees", "away"]
 
 REFUSAL = "refusal"  # what stopped a turn whose prompt was not taken
+UNKNOWN_ERROR = "error"  # what ended an agent, where only its transcript says more
 
 
 class Session(Record):
@@ -117,6 +118,7 @@ class Agent(Record):
     call: str | None = None
     run: str | None = None
     background: bool = False
+    definition: str | None = None  # a lead's, under `claude --agent`
 
     model: str | None = None
     effort: str | None = None
@@ -145,6 +147,11 @@ class Agent(Record):
     wound_down_by: str | None = None
     stopped_by: str | None = None
     stop_reason: str | None = None
+    failed_with: str | None = None  # the API's error
+    endings: Json | None = None  # by each earlier turn that it was cut short in
+
+    trail: str = ""  # a `loops.Trail`
+    repeats: int = 0  # how often in a row it has made the same calls with the same results
 
     context: int = 0  # tokens in its conversation after its last response; 0 while that is unknown
     added: int = 0  # since then
@@ -172,6 +179,10 @@ class Agent(Record):
         """Whether the policy's `[agent]` tables apply to it."""
         return self.id != MAIN or self.is_teammate
 
+    @property
+    def ending(self) -> Json:
+        return {"stopped_by": self.stopped_by, "wound_down_by": self.wound_down_by, "failed_with": self.failed_with}
+
     def end(self, now: float) -> None:
         if self.ended is None:
             self.ended = max(now, self.resumed)
@@ -186,6 +197,17 @@ class Call(Record):
     requested: str | None = None
     corrected: str | None = None
     counted: bool = False  # towards `turn.agents`, though no agent is known to have started
+
+
+class Loop(Record):
+    """A `loops.Run`, as it stood at its last batch."""
+
+    session: str
+    agent: str
+    cause: str
+    at: float
+    length: int
+    repeats: int
 
 
 class Request(Record):

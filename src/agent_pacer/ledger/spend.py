@@ -59,10 +59,10 @@ def agent_scope(agent: int, turn: int) -> str:
     return f"agent {agent} of turn {turn}"
 
 
-def doubts(ledger: Ledger, scope: str) -> tuple[bool, bool]:
+def doubts(ledger: Ledger, scope: str, first: str = "") -> tuple[bool, bool]:
     """Whether the total holds an estimate, and whether it holds a model with no known price."""
-    query = "SELECT total(estimated), total(unpriced) FROM totals WHERE scope = ?"
-    estimated, unpriced = ledger.execute(query, scope).fetchone()
+    query = "SELECT total(estimated), total(unpriced) FROM totals WHERE scope = ? AND day >= ?"
+    estimated, unpriced = ledger.execute(query, scope, first).fetchone()
     return estimated > 0, unpriced > 0
 
 

@@ -21,7 +21,7 @@ def parse(unit: Unit, value: object) -> float:
         amount = None if unit.measure in ("time", "quota") else value  # 30 could be minutes, and 0.9 could be 90%
     if amount is None:
         raise ValueError(f"cannot be read; write it like {unit.example}")
-    if not (amount >= 1 if unit.whole else amount > 0):
+    if not (amount >= unit.least if unit.whole else amount > 0):
         raise ValueError("is too small for anything to run; raise it, or leave it out for no limit")
     if amount > unit.largest:
         raise ValueError(f"is too large; the most is {unit.show(unit.largest)}")

@@ -51,6 +51,7 @@ Dollars = Annotated[float, _reader(units.USD), _NUMBER_OR_TEXT]
 Time = Annotated[int, _reader(units.TIME), _TEXT]
 FiveHourShare = Annotated[float, _reader(units.FIVE_HOUR), _TEXT]
 WeekShare = Annotated[float, _reader(units.WEEK), _TEXT]
+Repeats = Annotated[int, _reader(units.REPEATS)]
 Level = Annotated[Literal["low", "medium", "high", "xhigh", "max"], BeforeValidator(_lowered)]
 Commands = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Model = Annotated[str, BeforeValidator(_lowered), Field(pattern=r"^(haiku|sonnet|opus|fable|\S*[-:/._0-9]\S*)$")]
@@ -79,11 +80,13 @@ class Turn(Quota, Spend):
     time: Time | None = Field(default=None, description='A hard limit, such as "30min".')
     pace: Time | None = Field(default=None, description="The figure that the clock shows. It stops nothing.")
     agents: Annotated[int, _reader(units.AGENTS)] | None = Field(default=None, description="Agents started in all.")
+    repeats: Repeats | None = Field(default=None, description="The lead's identical calls with identical results.")
 
 
 class Agent(Spend):
     time: Time | None = Field(default=None, description='A hard limit, such as "10min".')
     tool_calls: Annotated[int, _reader(units.TOOL_CALLS)] | None = Field(default=None, description="Tool calls in all.")
+    repeats: Repeats | None = Field(default=None, description="Identical calls with identical results, in a row.")
     effort: Level | None = Field(default=None, description="The level when nothing asks for one.")
     min_effort: Level | None = None
     max_effort: Level | None = None

@@ -16,6 +16,7 @@ TEXT = """\
 
 [agent."*"]             # each subagent; a table such as [agent.skeptic] refines this one
 # tokens = "100k"
+# repeats = 10          # identical calls with identical results
 # max_effort = "high"
 # models = ["haiku", "sonnet"]
 """

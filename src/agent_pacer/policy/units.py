@@ -12,7 +12,7 @@ class Unit(Record):
     name: str
     # Spend is summed from requests, time is read from the turn's clock, the counts are kept on their rows,
     # and quota comes from the client's readings.
-    measure: "Literal['spend', 'time', 'agents', 'calls', 'quota']"
+    measure: "Literal['spend', 'time', 'agents', 'calls', 'repeats', 'quota']"
     largest: float
     show: "Callable[[float], str]"
     figure: "Callable[[float], str]"  # its number alone, for the status line
@@ -20,6 +20,7 @@ class Unit(Record):
     prefix: str = ""  # which may stand before its number
     multiples: dict[str, int] | None = None  # by the letter after its number
     whole: bool = True
+    least: int = 1  # of a whole unit
     noun: str = "limit"
     labelled: bool = True  # whether its figure needs its name after it
     directive: "Callable[[float], str] | None" = None
@@ -72,6 +73,15 @@ TOOL_CALLS = Unit(
     show=lambda count: wording.counted(count, "tool call"),
     figure="{:.0f}".format,
 )
+REPEATS = Unit(
+    name="repeats",
+    measure="repeats",
+    largest=10**6,
+    show=lambda count: wording.counted(count, "identical call"),
+    figure="{:.0f}".format,
+    example="10",
+    least=2,
+)
 
 
 def _window(name: str, spelling: str, title: str) -> Unit:
@@ -90,6 +100,6 @@ def _window(name: str, spelling: str, title: str) -> Unit:
 
 FIVE_HOUR, WEEK = _window("five_hour", "5h", "the five-hour quota"), _window("week", "week", "the week's quota")
 
-UNITS = {unit.name: unit for unit in (TOKENS, USD, TIME, AGENTS, TOOL_CALLS, FIVE_HOUR, WEEK)}
+UNITS = {unit.name: unit for unit in (TOKENS, USD, TIME, AGENTS, TOOL_CALLS, REPEATS, FIVE_HOUR, WEEK)}
 QUOTA = (FIVE_HOUR, WEEK)
 SPEND = (TOKENS, USD)

@@ -31,15 +31,15 @@ def cost(usage: Usage, rates: Json) -> float:
         ("cache_write", usage.cache_write_tokens - hour),
         ("hour_cache_write", hour),
     )
-    tokens = sum(count * _rate(rates[kind], prompt) for kind, count in counts if count > 0)
-    return tokens * (_ONE_COUNTRY if usage.in_one_country else 1) + usage.web_searches * _rate(
+    tokens = sum(count * rate(rates[kind], prompt) for kind, count in counts if count > 0)
+    return tokens * (_ONE_COUNTRY if usage.in_one_country else 1) + usage.web_searches * rate(
         rates["web_search"], prompt
     )
 
 
 def prices(rates: Json, prompt: float, *, hour_cache: bool, factor: float) -> Prices:
     kinds = ("cache_read", "hour_cache_write" if hour_cache else "cache_write", "output")
-    read, write, output = (factor * _rate(rates[kind], prompt) for kind in kinds)
+    read, write, output = (factor * rate(rates[kind], prompt) for kind in kinds)
     return Prices(read=read, write=write, output=max(output, 1e-12))
 
 
@@ -53,11 +53,11 @@ def for_organisation(rates: Json, model: str, pricing: Json) -> Json:
         rates = rates | own | {"hour_cache_write": own["cache_write"], "priced": True}
     if isinstance(multiplier, int | float) and 0 < multiplier <= 10:
         steps = {kind: one for kind, one in rates.items() if isinstance(one, list)}
-        rates = rates | {kind: [[start, rate * multiplier] for start, rate in one] for kind, one in steps.items()}
+        rates = rates | {kind: [[start, each * multiplier] for start, each in one] for kind, one in steps.items()}
     return rates
 
 
-def _rate(steps: list[list[float]], prompt: float) -> float:
+def rate(steps: list[list[float]], prompt: float) -> float:
     while len(steps) > 1 and prompt <= steps[-1][0]:
         steps = steps[:-1]
     return steps[-1][1] / 1_000_000

@@ -3,29 +3,32 @@
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_pacer import wording
-from agent_pacer.client import layout, transcripts
+from agent_pacer.client import layout, lookups, old_layouts, transcripts
 from agent_pacer.client.responses import Owner, Response
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.spend import local_day
 from agent_pacer.prices import catalog, rates
 from agent_pacer.prices.usage import Usage
-from agent_pacer.record import Json
+from agent_pacer.record import Json, Record, changed
+from agent_pacer.report import replay
+from agent_pacer.report.findings import Loop
 
 _PARALLEL_BYTES = 20 * 1024 * 1024
 _WORKERS = 2  # each is another interpreter's memory
 
 Group = tuple[str, str, str | None]  # day, model and effort
-# Message id, request id, digest, time, group, and the ledger's SUMS followed by the unrecorded output.
+# Message id, request id, digest, time, group, the ledger's SUMS followed by the unrecorded output and the tokens
+# cached for an hour, and whether it called tools, which is None for an advisor's.
 # A plain tuple, as there are very many, and they cross between processes.
-Entry = tuple[str, str, int, float, Group, tuple[float, ...]]
+Entry = tuple[str, str, int, float, Group, tuple[float, ...], bool | None]
 
 
 class File(NamedTuple):
@@ -35,11 +38,16 @@ class File(NamedTuple):
     modified: float
 
 
-class Reading(NamedTuple):
+class Reading(Record):
     entries: list[Entry]
+    loops: list[Loop]
+    nested: dict[str, list[Entry]]  # by each subagent whose responses are in this, the lead's file
     fault: str | None = None  # why all or part of the file was skipped
     cwd: str = ""
     details: Json | None = None
+    error: str | None = None
+    billed: float = 0  # the client's own total
+    is_fork: bool = False
 
 
 def find(path: Path) -> list[File]:
@@ -54,12 +62,11 @@ def find(path: Path) -> list[File]:
 
 
 def read_all(files: list[File]) -> Iterator[Reading]:
-    paths = [file.path for file in files]
     if len(files) < 2 or sum(file.size for file in files) < _PARALLEL_BYTES:
-        yield from map(_read, paths)
+        yield from map(_read, files)
         return
     with ProcessPoolExecutor(_WORKERS) as pool:
-        yield from pool.map(_read, paths, chunksize=max(1, min(64, len(files) // 64)))
+        yield from pool.map(_read, files, chunksize=max(1, min(64, len(files) // 64)))
 
 
 def _under(root: str) -> list[str]:
@@ -77,35 +84,65 @@ def _under(root: str) -> list[str]:
 def _owner(path: str) -> Owner:
     session, within, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
     name = os.path.basename(path).removesuffix(".jsonl")
-    return (os.path.basename(session), name.removeprefix("agent-")) if within else (name, MAIN)
+    is_flat = not within and name.startswith("agent-") and os.path.isfile(path)
+    session = os.path.basename(session) if within else (is_flat and old_layouts.session_of(path)) or ""
+    return (session, name.removeprefix("agent-")) if session else (name, MAIN)
 
 
-def _read(path: str) -> Reading:
-    reader, cwd = transcripts.Reader(path), ""
-    best: dict[tuple[str, str], Entry] = {}
+def _read(file: File) -> Reading:
+    path, is_lead = file.path, file.owner[1] == MAIN
+    reader, reading = transcripts.Reader(path, is_lead=is_lead), Reading(entries=[], loops=[], nested={})
+    batches: list[replay.Batch] = []
+
+    def noting() -> Iterator[Response]:
+        for response in reader:
+            reading.cwd = reading.cwd or response.cwd
+            reading.is_fork |= response.copied_from not in (None, file.owner[0])
+            batches.append(replay.batch(response))
+            yield response
+
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
-            return Reading([], "not a readable file")
-        for response in reader:
-            cwd, key = cwd or response.cwd, (response.id, response.request)
-            hidden = 0 if response.final else response.estimated_output - response.usage.output_tokens
-            if key not in best or response.usage.output_tokens > best[key][5][1]:
-                best[key] = _entry(response, response.id, response.usage, hidden)
-            for index, usage in enumerate(response.advice):
-                best[f"{index} {response.id}", response.request] = _entry(response, f"{index} {response.id}", usage, 0)
-        if not best and not transcripts.looks_like_one(path):
-            return Reading([], "not a transcript")
+            return changed(reading, fault="not a readable file")
+        reading.entries = _entries(noting())
+        if not reading.entries and not transcripts.looks_like_one(path):
+            return changed(reading, fault="not a transcript")
+        reading.loops = replay.loops_in(path, batches)
+        reading.nested = {agent: _entries(own) for agent, own in old_layouts.subagents(path, reader.nested).items()}
     except OSError as error:
-        return Reading([], error.strerror)
-    fault = wording.counted(reader.skipped_lines, "unreadable line") if reader.skipped_lines else None
-    return Reading(list(best.values()), fault, cwd, layout.agent_details(path))
+        return changed(reading, entries=[], fault=error.strerror)
+    reading.fault = wording.counted(reader.skipped_lines, "unreadable line") if reader.skipped_lines else None
+    reading.error = reader.error
+    if is_lead:
+        reading.billed = (lookups.bill(path) or {}).get("usd", 0)
+    else:
+        reading.details = layout.agent_details(path)
+    return reading
 
 
-def _entry(response: Response, id_: str, usage: Usage, hidden: int) -> Entry:
+def _entries(responses: Iterable[Response]) -> list[Entry]:
+    best: dict[tuple[str, str], Entry] = {}
+    for response in responses:
+        key = (response.id, response.request)
+        hidden = 0 if response.final else response.estimated_output - response.usage.output_tokens
+        if key not in best or response.usage.output_tokens > best[key][5][1]:
+            best[key] = _entry(response, response.id, response.usage, hidden, bool(response.calls))
+        for index, usage in enumerate(response.advice):
+            best[f"{index} {response.id}", response.request] = _entry(
+                response, f"{index} {response.id}", usage, 0, None
+            )
+    return list(best.values())
+
+
+def _entry(response: Response, id_: str, usage: Usage, hidden: int, has_calls: bool | None) -> Entry:
     group, known = _group(response.at // 900, usage.model, response.effort, usage.fast)
     counts = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
     sums = (*counts, rates.cost(usage, known), 1, not response.final, not known["priced"], hidden)
-    return id_, response.request, response.digest, response.at, group, sums
+    return id_, response.request, response.digest, response.at, group, (*sums, usage.hour_cache_write_tokens), has_calls
+
+
+def rates_on(day: str, model: str) -> Json:
+    return _rates(model, False, day)
 
 
 @cache

@@ -7,8 +7,11 @@ from collections.abc import Iterable, Iterator
 from agent_pacer import wording
 from agent_pacer.events import MAIN, WORKFLOW_AGENT
 from agent_pacer.record import Json
+from agent_pacer.report.costs import KINDS
 
+SPLIT = ("for output", "for cache writes", "for cache reads")
 _DEEPEST = 6
+_MOST_FINDINGS, _LEAST_FINDING_USD = 5, 0.001
 
 
 def output(figures: Json) -> str:
@@ -21,13 +24,38 @@ def cost(figures: Json) -> str:
     return ("?" if not figures["priced"] else "" if figures["exact"] else "~") + wording.dollars(figures["usd"])
 
 
+def shares(figures: Json) -> str:
+    """Of its cost, what went on output, cache writes and cache reads."""
+    parts = (100 * figures["usd_by_kind"][kind] / figures["usd"] for kind in KINDS[:3]) if figures["usd"] > 0 else ()
+    return "/".join(f"{share:2.0f}" for share in parts)
+
+
+def split(figures: Json) -> list[str]:
+    return [wording.dollars(max(0.0, figures["usd_by_kind"][kind])) for kind in KINDS[:3]]
+
+
+def title(session: Json) -> str:
+    id_ = wording.plain(session["id"][:8])
+    return f"{session['title']} ({id_})" if session["title"] else f"Session {id_}"
+
+
+def findings(session: Json) -> list[Json]:
+    """The few that are worth a reader's time, each with its agent's name."""
+    names = {agent["id"]: name(agent) for agent in session["agents"]}
+    return [one | {"who": names[one["agent"]]} for one in worth_showing(session["findings"])]
+
+
+def worth_showing(found: list[Json]) -> list[Json]:
+    return [one for one in found if one["usd"] >= _LEAST_FINDING_USD][:_MOST_FINDINGS]
+
+
 def moment(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(at))
 
 
 def name(agent: Json) -> str:
-    if agent["id"] == agent["type"] == MAIN:
-        return "lead"
+    if agent["id"] == MAIN and not agent["description"]:
+        return "lead" if agent["type"] == MAIN else wording.plain(f"lead: {agent['type']}")
     if not agent["description"]:
         return wording.plain(agent["id"] if agent["type"] == "unknown" else agent["type"])
     generic = agent["type"] in ("general-purpose", WORKFLOW_AGENT, "unknown")
@@ -46,6 +74,8 @@ def effort(agent: Json) -> str:
 def ending(holder: Json) -> str:
     if holder["stopped_by"]:
         return f"stopped by {holder['stopped_by']}"
+    if holder.get("failed_with"):
+        return f"ended by the API: {holder['failed_with']}"
     return f"wound down by {holder['wound_down_by']}" if holder["wound_down_by"] else ""
 
 

@@ -7,24 +7,28 @@ from rich.text import Text
 from agent_pacer import wording
 from agent_pacer.budget.clock import Clock
 from agent_pacer.budget.decide import nearly_spent
+from agent_pacer.client import environment, lookups
 from agent_pacer.ledger import queries
 from agent_pacer.ledger.ledger import Ledger
-from agent_pacer.report import status, terminal
+from agent_pacer.report import cells, status, terminal
 
 _BAR = 30
 _MOST_SESSIONS = 20
 
 
 def frame(ledger: Ledger, project: str, height: int) -> RenderableType:
-    """The project's open sessions, or else its latest."""
+    """The project's open sessions; or else those of any project; or else its latest."""
     ledger.refresh()
-    recent = [one for one in queries.sessions(ledger, project, most=_MOST_SESSIONS) if not one.host]
-    shown = [one for one in recent if one.ended is None] or recent[:1]
+    running = [one for one in queries.open_sessions(ledger)[:_MOST_SESSIONS] if environment.OWN.start_of(one.client)]
+    latest = queries.latest(ledger, project)
+    shown = [one for one in running if one.project == project] or running or ([latest] if latest else [])
     parts: list[RenderableType] = []
     for session in shown:
         if standing := status.read(ledger, session, Clock()):
             state = "ended" if session.ended else f"{wording.counted(len(standing.running), 'subagent')} running"
-            parts += [Text(f"Session {wording.plain(session.id[:8])}  {state}", style="bold"), _bars(standing)]
+            name = cells.title({"id": session.id, "title": wording.plain(lookups.title(session.transcript))})
+            where = wording.plain(session.project) if session.project != project else ""
+            parts += [Text(f"{name}  {state}  {where}".rstrip(), style="bold"), _bars(standing)]
             parts += [*map(Text, status.windows(standing)), ""]
             room = max(3, height // len(shown) - len(standing.bars) - 8)
             parts += _agents(ledger, standing, room)
@@ -46,7 +50,7 @@ def _bars(standing: status.Standing) -> Table:
 
 
 def _agents(ledger: Ledger, standing: status.Standing, room: int) -> list[RenderableType]:
-    rows = terminal.table("agent", ("model", "effort"), ("output", "cost", "time"))
+    rows = terminal.table("agent", ("model", "effort"), (terminal.OUTPUT, "cost", "time"))
     for agent in standing.running[:room]:
         rows.add_row(*map(Text, status.agent_cells(ledger, agent, standing.now)))
     if len(standing.running) > room:

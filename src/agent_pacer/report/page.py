@@ -1,6 +1,6 @@
 """One self-contained page: no script, and nothing from the network."""
 
-import time
+import math
 from collections.abc import Callable
 from itertools import accumulate
 
@@ -13,16 +13,19 @@ from agent_pacer.record import Json
 from agent_pacer.report import cells, shape
 
 _MOST_POINTS = 600
+_MOST_TICKS = 6
+_ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200)
 _UNITS = {"tokens": ("output_tokens", "Output tokens", wording.tokens), "usd": ("usd", "Cost", wording.dollars)}
 
 
-def render(sessions: list[Json], spending: dict[str, list[Json]]) -> str:
+def render(sessions: list[Json], spending: dict[str, list[Json]], totals: list[Json]) -> str:
     """`spending` has each session's requests in order, with their turn, time, output and cost."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("agent_pacer", "report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     views = [_view(session, spending.get(session["id"], [])) for session in sessions]
-    return environment.get_template("page.html").render(views=views, cells=cells, wording=wording, levels=LEVELS)
+    names = {"views": views, "totals": cells.worth_showing(totals), "cells": cells, "wording": wording}
+    return environment.get_template("page.html").render(names, levels=LEVELS)
 
 
 def _view(session: Json, requests: list[Json]) -> Json:
@@ -35,23 +38,36 @@ def _view(session: Json, requests: list[Json]) -> Json:
         return round(min(100.0, max(0.0, 100 * float((at - start) / length))), 2)
 
     rows = [("", agent) for agent in agents if agent["id"] == MAIN] + list(cells.in_tree_order(agents))
-    ticks = [length * quarter / 4 for quarter in range(5)]
+    found = shape.split(session["findings"], "agent")
+    drawn = [
+        {
+            "lines": lines,
+            "agent": agent,
+            "spans": _spans(agent, across),
+            "marks": [(across(at), one["what"]) for one in found.get(agent["id"], []) for at in one["at"]],
+        }
+        for lines, agent in rows
+    ]
+    used = {span["level"] for row in drawn for span in row["spans"]}
     placed = [request | {"x": across(request["at"])} for request in requests]
     turns = {turn["id"]: (across(turn["started"]), turn["limits"]) for turn in session["turns"]}
     return {
         "session": session,
-        "rows": [{"lines": lines, "agent": agent, "spans": _spans(agent, across)} for lines, agent in rows],
+        "rows": drawn,
+        "levels": [level for level in (*LEVELS, "none") if level in used],
+        "has_cuts": any(agent["stopped_by"] or agent["failed_with"] for agent in agents),
         "charts": [_chart(unit, placed, turns) for unit in _UNITS],
-        "ticks": [_tick(start, offset, length) for offset in ticks],
+        "ticks": [(across(start + offset), wording.duration(offset)) for offset in _ticks(length)],
         "subagents": sum(agent["id"] != MAIN for agent in agents),
         "stopped": sum(bool(agent["stopped_by"]) for agent in agents),
     }
 
 
-def _tick(start: float, offset: float, length: float) -> str:
-    if length < 60:
-        return f"{offset:.1f}s"
-    return time.strftime("%H:%M:%S" if length < 3600 else "%d %b %H:%M", time.localtime(start + offset))
+def _ticks(length: float) -> range:
+    """Round numbers of seconds since the start."""
+    days = 86_400 * math.ceil(length / _MOST_TICKS / 86_400)
+    step = next((one for one in _ROUND_SECONDS if length / one <= _MOST_TICKS), days)
+    return range(0, math.floor(length * 0.97) + 1, step)
 
 
 def _end(agent: Json) -> float:
@@ -100,7 +116,10 @@ def _chart(unit: str, requests: list[Json], turns: dict[int, tuple[float, list[J
         right = 100.0 if len(runs) == 1 else points[-1][0]
         lines.append({"path": path, "left": left, "right": right, "limit": limit and round(100 - 100 * limit / top, 2)})
     labels = {limit for _, limit, _ in runs if limit}
-    marks = [(f"limit {write(limit)}", limit) for limit in sorted(labels)[-3:]] or [(write(top / 1.15), top / 1.15)]
+    marks = [(f"limit {write(limit)}", limit) for limit in sorted(labels)[-3:]]
+    step = max(wording.round_up(top / 4, (1, 2, 5)), 1 if unit == "tokens" else 0.0001)
+    rounds = (step * count for count in range(math.ceil(top / step)))
+    marks += [(write(at), at) for at in rounds if all(abs(at - limit) > top / 7 for _, limit in marks)]
     scope = " in each turn" if found["turn"] and len(runs) > 1 else ""
     return {
         "title": title + scope,

@@ -9,11 +9,15 @@ from typing import Any
 
 from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json
+from agent_pacer.report.costs import KINDS
 
 
 def figures(slices: Iterable[Json]) -> Json:
     parts = list(slices)
     sums = {name: sum(part[name] for part in parts) for name in (*COUNTS, "requests")}
+    splits = [part["usd_by_kind"] for part in parts if "usd_by_kind" in part]
+    if len(splits) == len(parts):  # sums over a period have none
+        sums["usd_by_kind"] = {kind: round(sum(one[kind] for one in splits), 8) for kind in KINDS}
     return sums | {
         "usd": round(sum((part["usd"] for part in parts), 0.0), 8),
         "exact": not any(part["estimated"] for part in parts),

@@ -8,7 +8,7 @@ from agent_pacer.client import lookups
 from agent_pacer.ledger import queries
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.record import Json
-from agent_pacer.report import recorded, shape
+from agent_pacer.report import analysis, findings, recorded, shape
 
 
 class Source(Protocol):
@@ -21,6 +21,9 @@ class Source(Protocol):
     def summary(self, by: str) -> list[Json]: ...
 
     def spending(self, session: str) -> list[Json]: ...
+
+    def findings(self, *, everywhere: bool = False) -> list[Json]:
+        """Totals for each kind and cause."""
 
     def cut_short(self) -> bool: ...
 
@@ -56,6 +59,11 @@ class FromLedger:
 
     def spending(self, session: str) -> list[Json]:
         return queries.spending(self.ledger, session)
+
+    def findings(self, *, everywhere: bool = False) -> list[Json]:
+        if self.session:
+            return findings.totals(one | {"session": own["id"]} for own in self.sessions() for one in own["findings"])
+        return findings.totals(analysis.findings_since(self.ledger, None if everywhere else self.project, self.since))
 
     def cut_short(self) -> bool:
         if self.since and not self.session:

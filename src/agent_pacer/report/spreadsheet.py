@@ -6,11 +6,13 @@ from typing import TextIO
 
 from agent_pacer.prices.usage import COUNTS
 from agent_pacer.record import Json
+from agent_pacer.report.costs import KINDS
 
 _FIGURES = ("requests", *COUNTS, "unrecorded_output_tokens", "usd", "exact", "priced")
 _EFFORT = ("declared", "requested", "effective", "source", "lowered_by")
 _AGENT = ("id", "type", "description", "parent", "model")
-_ENDING = ("seconds", "stopped_by", "wound_down_by")
+_ENDING = ("seconds", "stopped_by", "wound_down_by", "failed_with")
+_SPLIT = tuple(f"{kind}_usd" for kind in KINDS)
 
 
 def agents(sessions: list[Json], out: TextIO) -> None:
@@ -19,12 +21,13 @@ def agents(sessions: list[Json], out: TextIO) -> None:
     rows = [
         agent
         | {column: agent["effort"][key] for column, key in efforts.items()}
+        | {f"{kind}_usd": usd for kind, usd in agent["usd_by_kind"].items()}
         | {"session": session["id"], "project": session["project"]}
         | {"started": datetime.fromtimestamp(agent["started"]).astimezone().isoformat(timespec="seconds")}
         for session in sessions
         for agent in session["agents"]
     ]
-    _write(rows, ("session", "project", *_AGENT, *efforts, *_FIGURES, "started", *_ENDING), out)
+    _write(rows, ("session", "project", *_AGENT, *efforts, *_FIGURES, "started", *_ENDING, *_SPLIT), out)
 
 
 def groups(rows: list[Json], by: str, out: TextIO) -> None:

@@ -24,7 +24,11 @@ class Bar(Record):
     @property
     def figures(self) -> str:
         unit, amounts = UNITS[self.unit], [self.used, self.limit.amount] if self.limit else [self.used]
-        return self.mark + "/".join(map(unit.figure, amounts)) + f" {unit.name}" * unit.labelled
+        return (
+            self.mark
+            + "/".join(map(unit.figure, amounts))
+            + f" {'output tokens' if unit is TOKENS else unit.name}" * unit.labelled
+        )
 
 
 class Standing(Record):
@@ -43,8 +47,7 @@ def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
     now = session.ended or turn.now(clock)
     names = spend.scopes(session, turn, lead.serial)
     used = spend.of_turn(ledger, turn, now)
-    estimated, unpriced = spend.doubts(ledger, names["turn"])
-    marks = {TOKENS.name: "~" * estimated, USD.name: "?" if unpriced else "~" * estimated}
+    marks = _marks(ledger, names["turn"])
     limits = of_jobs(session.jobs) + from_json(turn.rules).limits
     in_turn = {limit.unit: limit for limit in limits if limit.scope == "turn"}
     bars = [
@@ -54,16 +57,23 @@ def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
     ]
     longer = [limit for limit in limits if limit.scope != "turn"]
     for limit, amount in zip(longer, spend.against(ledger, longer, names, turn, now), strict=True):
-        bars.append(Bar(scope=limit.scope, unit=limit.unit, used=amount, limit=limit, mark=marks.get(limit.unit, "")))
+        first = spend.first_day(limit.scope, now, utc=False) if limit.scope in ("day", "week") else ""
+        mark = _marks(ledger, names[spend.kind_of(limit)], first).get(limit.unit, "")
+        bars.append(Bar(scope=limit.scope, unit=limit.unit, used=amount, limit=limit, mark=mark))
     running = [agent for agent in ledger.running_in_client(session.client) if agent.id != MAIN]
     paused_by = turn.paused_by
     for serial in sorted({agent.turn for agent in running} - {turn.serial}):  # whose limits still bind its agents
         earlier = ledger.by_serial(Turn, serial)
         paused_by = paused_by or earlier.paused_by
         spent = spend.of_turn(ledger, earlier, earlier.now(clock))
-        own = (limit for limit in from_json(earlier.rules).limits if limit.scope == "turn")
+        own = (limit for limit in from_json(earlier.rules).limits if limit.scope == "turn" and limit.unit in spent)
         bars += [Bar(scope="earlier", unit=limit.unit, used=spent[limit.unit], limit=limit) for limit in own]
     return Standing(turn=turn, bars=bars, running=running, now=now, paused_by=paused_by)
+
+
+def _marks(ledger: Ledger, scope: str, first_day: str = "") -> dict[str, str]:
+    estimated, unpriced = spend.doubts(ledger, scope, first_day)
+    return {TOKENS.name: "~" * estimated, USD.name: "?" if unpriced else "~" * estimated}
 
 
 def line(ledger: Ledger, session: Session, clock: Clock) -> str | None:

@@ -12,6 +12,7 @@ from agent_pacer.policy.units import UNITS
 from agent_pacer.record import Json
 from agent_pacer.report import cells, shape
 
+OUTPUT = "output\ntokens"
 _NARROWEST, _WIDEST = 80, 120  # a narrower terminal wraps the lines, which loses nothing
 
 
@@ -30,46 +31,66 @@ def table(first: str, left: tuple[str, ...], right: tuple[str, ...]) -> Table:
         *(Column(header, no_wrap=True, justify="right") for header in right),
         box=None,
         pad_edge=False,
+        collapse_padding=True,
         expand=True,
     )
 
 
 def tree(session: Json) -> Iterator[RenderableType]:
     origin = f"started by an agent of {session['started_by']['session'][:8]}" if session["started_by"] else ""
-    facts = (f"Session {session['id'][:8]}", cells.moment(session["started"]), origin or session["project"])
-    yield Text(wording.plain("  ".join(facts), 400), style="bold")
-    rows = table("", ("model", "effort"), ("output", "cost", "time"))
-    by_turn = shape.split(session["agents"], "turn")
-    leader = next((cells.name(agent) for agent in session["agents"] if agent["id"] == MAIN), "lead")
+    facts = (cells.title(session), cells.moment(session["started"]), origin or session["project"])
+    yield Text("  ".join(wording.plain(one, 200) for one in facts), style="bold")
+    rows = table("", ("model", "effort"), (OUTPUT, "cost", "% out/\nwrite/read", "time"))
+    agents = {agent["id"]: agent for agent in session["agents"]}
     for number, turn in enumerate(session["turns"], 1):
-        limits = [UNITS[one["unit"]].show(one["amount"]) for one in turn["limits"] if one["scope"] in ("turn", "job")]
+        own = (one for one in turn["limits"] if one["scope"] in ("turn", "job"))
+        limits = [UNITS[one["unit"]].show(one["amount"]) for one in own]
         title = f"Turn {number}" + (f" ({', '.join(limits).replace(' output', '')})" if limits else "")
-        lead, seconds = turn["lead"], wording.duration(turn["seconds"])
-        rows.add_row(title, "", "", cells.output(turn), cells.cost(turn), seconds, style="bold")
-        rows.add_row(leader, wording.model(lead["model"]), lead["effort"] or "-", cells.output(lead), cells.cost(lead))
-        if any(agent["id"] == MAIN and agent["stopped_by"] for agent in by_turn.get(turn["id"], [])):
-            rows.add_row(f"! {cells.ending(turn)}", style="red")
-        _add_subagents(rows, by_turn.get(turn["id"], []))
+        rows.add_row(title, "", "", *_figures(turn), wording.duration(turn["seconds"]), style="bold")
+        lead, leader = turn["lead"], agents.get(MAIN)
+        name = cells.name(leader) if leader else "lead"
+        level = cells.effort(leader) if leader and leader["effort"]["declared"] else lead["effort"] or "-"
+        rows.add_row(name, wording.model(lead["model"]), level, *_figures(lead))
+        if leader and leader["turn"] == turn["id"] and (leader["stopped_by"] or leader["failed_with"]):
+            rows.add_row(f"! {cells.ending(leader)}", style="red")
+        _add_subagents(rows, [agents[part["id"]] | part for part in turn["agents"]])
     if not session["turns"]:
-        for lead in (agent for agent in session["agents"] if agent["id"] == MAIN):
-            _add_agent(rows, "", lead)
+        if MAIN in agents:
+            _add_agent(rows, "", agents[MAIN])
         _add_subagents(rows, session["agents"])
     yield rows
     yield ""
     yield from _closing(session)
+    yield from findings(cells.findings(session))
+
+
+def findings(found: list[Json]) -> Iterator[RenderableType]:
+    if not found:
+        return
+    yield from ("", Text("What cost most needlessly", style="bold"))
+    rows = Table.grid(Column(justify="right", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for one in found:
+        rows.add_row(wording.dollars(one["usd"]), f"{one['who']}: {one['what']}.")
+        rows.add_row("", one["advice"])
+    yield rows
+
+
+def _figures(holder: Json) -> tuple[str, str, str]:
+    return cells.output(holder), cells.cost(holder), cells.shares(holder)
 
 
 def _add_subagents(rows: Table, agents: list[Json]) -> None:
     for lines, agent in cells.in_tree_order(agents):
         _add_agent(rows, lines, agent)
-        if ending := cells.ending(agent):
-            under = lines.replace("├", "│").replace("└", " ")
-            rows.add_row(f"{under}! {ending}", style="red" if agent["stopped_by"] else "yellow")
 
 
 def _add_agent(rows: Table, lines: str, agent: Json) -> None:
-    figures = (cells.output(agent), cells.cost(agent), wording.duration(agent["seconds"]))
+    figures = (*_figures(agent), wording.duration(agent["seconds"]))
     rows.add_row(lines + cells.name(agent), wording.model(agent["model"]), cells.effort(agent), *figures)
+    if ending := cells.ending(agent):
+        under = lines.replace("├", "│").replace("└", " ")
+        style = "red" if agent["stopped_by"] or agent["failed_with"] else "yellow"
+        rows.add_row(Text(f"{under}! {ending}", no_wrap=False, overflow="fold"), style=style)
 
 
 def _closing(session: Json) -> Iterator[RenderableType]:
@@ -78,9 +99,10 @@ def _closing(session: Json) -> Iterator[RenderableType]:
     stopped = sum(bool(agent["stopped_by"]) for agent in subagents)
     count = wording.counted(len(subagents), "subagent") + (f", {stopped} stopped" if stopped else "")
     yield Text(f"{count}. {cells.output(session)} output tokens, {cells.cost(session)}.", style="bold")
+    output, writes, reads = cells.split(session)
     yield (
-        f"Input {session['input_tokens']:,}, cache read {session['cache_read_tokens']:,}, "
-        f"cache write {session['cache_write_tokens']:,}."
+        f"Output {output}, cache writes {writes} ({wording.tokens(session['cache_write_tokens'])} tokens), "
+        f"cache reads {reads} ({wording.tokens(session['cache_read_tokens'])})."
     )
     for number, turn in enumerate(session["turns"], 1):
         if points := [UNITS[unit].show(amount) for unit, amount in turn["points"].items()]:
@@ -91,7 +113,7 @@ def _closing(session: Json) -> Iterator[RenderableType]:
 
 
 def summary(groups: list[Json], by: str) -> Iterator[RenderableType]:
-    rows = table(by, (), ("requests", "output", "cost"))
+    rows = table(by, (), ("requests", "output tokens", "cost"))
     for group in groups:
         rows.add_row(
             wording.plain(group[by] or "none", 200), f"{group['requests']:,}", cells.output(group), cells.cost(group)
@@ -103,9 +125,9 @@ def summary(groups: list[Json], by: str) -> Iterator[RenderableType]:
 
 
 def index(sessions: list[Json]) -> Iterator[RenderableType]:
-    rows = table("latest sessions", ("started",), ("subagents", "output", "cost"))
+    rows = table("latest sessions", ("started",), ("subagents", OUTPUT, "cost"))
     for session in sessions:
-        title = wording.plain(f"{session['id'][:8]} {cells.ending(session)}")
+        title = wording.plain(f"{session['id'][:8]} {cells.ending(session)} {session['title'] or ''}")
         figures = (
             str(sum(agent["id"] != MAIN for agent in session["agents"])),
             cells.output(session),

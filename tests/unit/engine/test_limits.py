@@ -142,7 +142,7 @@ def test_the_status_area_shows_the_turn(bridge):
     client = played.client(attended=True)
     played.start(client.session("+50k go"))
     played.play(iter([12]))
-    assert client.status.startswith("2.1k/50k tokens") and client.status.endswith("1 running")
+    assert client.status.startswith("2.1k/50k output tokens") and client.status.endswith("1 running")
     assert "turn.tokens" in client.ask("status", {})["text"]
 
 

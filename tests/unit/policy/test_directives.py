@@ -136,6 +136,6 @@ def test_a_directive_counts_at_either_end_and_never_between(thousands, words):
 
 
 def test_a_mention_may_come_first_and_a_last_word_that_is_not_read_is_named():
-    assert directives.from_prompt("@claude +10k fix it").amounts == {"tokens": 10_000}
-    unread = directives.from_prompt("fix the build +$5")
+    assert from_prompt("@claude +10k fix it").amounts == {"tokens": 10_000}
+    unread = from_prompt("fix the build +$5")
     assert (unread.amounts, unread.stray) == ({}, "+$5")

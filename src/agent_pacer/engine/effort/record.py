@@ -5,9 +5,10 @@ from agent_pacer.budget.notices import TAG
 from agent_pacer.client import layout
 from agent_pacer.effort import chain, reasons
 from agent_pacer.effort.levels import LEVELS
-from agent_pacer.effort.models import canonical
+from agent_pacer.effort.models import FAMILIES, canonical, read
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
+from agent_pacer.record import Json
 
 _NEVER_DEFINED = (events.MAIN, "fork", events.WORKFLOW_AGENT, "unknown")
 _EXPLICIT = ("call", "definition", "parent")
@@ -30,7 +31,9 @@ def attribute(ctx: AgentContext, *, thorough: bool = False) -> None:
     if agent.model is None:
         return
     if thorough and _request_is_hidden(ctx):
-        agent.requested = _requested_in_transcript(ctx)
+        agent.requested = level if (level := _call_in_transcript(ctx).get("effort")) in LEVELS else None
+    if thorough:
+        _tell_of_forced_model(ctx)
     if not thorough or not ctx.session.transport.holds or agent.source == "unknown":
         outcome = explain(ctx, agent.model, agent.effort, agent.corrected)
         agent.source, agent.lowered_by = outcome.source, outcome.lowered_by
@@ -43,7 +46,21 @@ def tell_of_departure(ctx: AgentContext, *, certain: bool = False) -> None:
     asked = agent.requested or agent.declared
     if agent.model and asked and asked != agent.effort and (certain or not _request_is_hidden(ctx)):
         why = reasons.departure(agent.source or "unknown", agent.lowered_by, agent.model)
-        text = f"{agent.type} was asked for effort {asked} and ran at {agent.effort or 'none'}: {why}."
+        why = reasons.IGNORED_FOR_LEAD if agent.definition else why
+        text = (
+            f"{agent.definition or agent.type} was asked for effort {asked} and ran at {agent.effort or 'none'}: {why}."
+        )
+        outcomes.tell(ctx, "person", text, text)
+
+
+def _tell_of_forced_model(ctx: AgentContext) -> None:
+    """The client drops a call's model from its events when the environment overrides it."""
+    agent, forced = ctx.agent, ctx.env.variables.get("CLAUDE_CODE_SUBAGENT_MODEL")
+    if not (forced and agent.model and agent.call) or agent.run or agent.type == "fork":
+        return
+    asked, ran = _call_in_transcript(ctx).get("model"), read(agent.model).family
+    if asked in FAMILIES and asked != ran and ran == (forced if forced in FAMILIES else read(forced).family):
+        text = f"{agent.type} was asked to run on {asked} and ran on {ran}: CLAUDE_CODE_SUBAGENT_MODEL overrides it."
         outcomes.tell(ctx, "person", text, text)
 
 
@@ -52,10 +69,11 @@ def surroundings(ctx: AgentContext) -> chain.Surroundings:
 
 
 def read_definition(ctx: AgentContext) -> None:
-    if ctx.agent.source is None and ctx.agent.type not in _NEVER_DEFINED:
+    agent = ctx.agent
+    if agent.source is None and (agent.definition or agent.type not in _NEVER_DEFINED):
         from agent_pacer.client import definitions
 
-        ctx.agent.declared = definitions.find(ctx.agent.type, ctx.outer.cache.project).effort
+        agent.declared = definitions.find(agent.definition or agent.type, ctx.outer.cache.project).effort
 
 
 def session_case(ctx: AgentContext, model: str, lead_model: str | None = None) -> chain.Case:
@@ -115,12 +133,11 @@ def _request_is_hidden(ctx: AgentContext) -> bool:
     return bool(surroundings(ctx).env and agent.call and not agent.run and agent.requested is None)
 
 
-def _requested_in_transcript(ctx: AgentContext) -> str | None:
+def _call_in_transcript(ctx: AgentContext) -> Json:
     from agent_pacer.client import lookups
 
     agent, lead = ctx.agent, ctx.session.transcript
     path = lead if agent.parent == events.MAIN else layout.agent_transcript(lead, agent.parent or "") or lead
     call = agent.call or ""
     ctx.outer.wait_for(call, lambda: ctx.now - agent.started > 1 or lookups.tool_input(path, call))
-    effort = (lookups.tool_input(path, call) or {}).get("effort")
-    return effort if effort in LEVELS else None
+    return lookups.tool_input(path, call) or {}

@@ -70,7 +70,7 @@ def mark_active(ctx: AgentContext) -> None:
     agent.seen = ctx.now
     if agent.ended is not None and (ctx.is_lead or not agent.stopped_by):
         agent.resumed, agent.ended, agent.delivered = ctx.now, None, agent.id == MAIN
-        ctx.session.settled = False
+        ctx.session.settled, agent.failed_with = False, None
     if not ctx.transport.sees_agents and ctx.turn.waiter == agent.id:
         ctx.turn.end_waiting(ctx.now)
     ctx.turn.note_work(ctx.now)
@@ -78,8 +78,10 @@ def mark_active(ctx: AgentContext) -> None:
 
 def recharge(agent: Agent, turn: Turn, now: float) -> None:
     """Moves an agent to a new turn, in which it starts clean."""
-    agent.turn, agent.joined = turn.serial, turn.elapsed(now)
-    agent.tool_calls = agent.cuts = 0
+    if agent.id != MAIN and any(agent.ending.values()):
+        agent.endings = (agent.endings or {}) | {str(agent.turn): agent.ending}
+    agent.turn, agent.joined, agent.trail = turn.serial, turn.elapsed(now), ""
+    agent.tool_calls = agent.cuts = agent.repeats = 0
     outcomes.start_clean(agent)
 
 
@@ -94,6 +96,7 @@ def finish(ctx: AgentContext) -> None:
     if agent.ended is None and agent.parent and (parent := ctx.ledger.agent(agent.session, agent.parent)):
         parent.added += 0 if agent.run else round(estimate.as_read(agent.last_output))
     agent.end(ctx.now)
+    agent.trail, agent.repeats = "", 0  # whatever wakes it is news
     if agent.wound_down_by and agent.stop_reason and not ctx.is_lead:
         outcomes.tell(
             ctx, "lead", f"wound down {agent.serial} {agent.turn}", notices.agent_wound_down(ctx.who, agent.stop_reason)

@@ -29,6 +29,7 @@ class Opening(Record):
     asked: directives.Directives
     surroundings: Json
     keywords: list[str]
+    lead_definition: str | None = None
     shared: list[list[str]] | None = None  # each shared budget's name and address
 
 
@@ -52,12 +53,14 @@ def carry_on(ctx: EventContext) -> Agent:
 def read_opening(ctx: Context, prompt: str) -> Opening:
     heeded = not (ctx.env.switched_off or ctx.env.jobs)  # a job's prompts may be a stranger's
     flag = command_line.value("--effort")
-    loaded = layers.load(ctx.cache.project)
+    loaded, scopes = layers.load(ctx.cache.project), settings.scopes(ctx.cache.project)
+    definition = command_line.value("--agent") or settings.value(scopes, "agent")
     return Opening(
         layers=layers.inside(ctx.env.jobs, loaded),
         shared=addresses.of_shared_budgets(loaded, ctx.cache.project),
         asked=directives.from_prompt(prompt if heeded else ""),
-        surroundings=vars(settings.surroundings(settings.scopes(ctx.cache.project), flag)),
+        surroundings=vars(settings.surroundings(scopes, flag)),
+        lead_definition=wording.plain(definition) if isinstance(definition, str) else None,
         keywords=sorted(set(re.findall(r"\bultra(?:code|think)\b", prompt.lower()))),
     )
 
@@ -79,6 +82,7 @@ def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, pro
         rules = layers.resolve(layers.with_prompt(opening.layers, directives.Directives(amounts=asked)))
         turn = ledger.add(_new_turn(outer, opening, rules, asked, prompted=prompted))
     lead = ledger.agent(session.id, MAIN) or agents.create(outer, MAIN, turn)
+    lead.definition = lead.definition if teammate else opening.lead_definition or lead.definition
     if teammate:
         lead.type = wording.plain(teammate.type)
         lead.name = lead.description = wording.plain(teammate.name)

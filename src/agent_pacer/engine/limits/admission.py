@@ -128,7 +128,7 @@ def _terms(ctx: AgentContext, readings: list[Meter]) -> Terms:
     terms, agent = Terms(decisions={}), ctx.agent
     is_overdue = agent.phase == "overdue"
     ended = meters.stop_request(ctx, now_only=not is_overdue) or meters.passed_deadline(ctx) or quota.unreadable(ctx)
-    if limit := ended or (is_overdue and meters.spent_tool_calls(ctx)):
+    if limit := ended or (is_overdue and meters.spent_count(ctx)):
         terms.decisions["stop"] = limit
     request = asking(ctx)
     for meter in readings:

@@ -1,4 +1,4 @@
-"""Reading the limits on time, tool calls and agents."""
+"""Reading the limits on time, tool calls, repeats and agents."""
 
 from agent_pacer.budget import clock
 from agent_pacer.engine.context import AgentContext
@@ -43,6 +43,14 @@ def stop_request(ctx: AgentContext, *, now_only: bool = False) -> Limit | None:
 def spent_tool_calls(ctx: AgentContext, *, counting_open: bool = False) -> Limit | None:
     made = ctx.agent.tool_calls + (ctx.agent.open_calls if counting_open else 0)
     return next((limit for limit in ctx.own_limits if limit.measure == "calls" and made >= limit.amount), None)
+
+
+def spent_count(ctx: AgentContext) -> Limit | None:
+    """A limit on tool calls or on repeats. One that it was asked to report for stays spent."""
+    agent, limits = ctx.agent, ctx.rules.limits if ctx.is_lead else ctx.own_limits
+    on_repeats = (limit for limit in limits if limit.measure == "repeats")
+    reached = (limit for limit in on_repeats if agent.repeats >= limit.amount or agent.wound_down_by == limit.key)
+    return next(reached, None) or spent_tool_calls(ctx)
 
 
 def exceeded_count(ctx: AgentContext, more: int = 0) -> Limit | None:

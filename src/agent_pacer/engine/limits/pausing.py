@@ -30,7 +30,7 @@ def begin(ctx: AgentContext, limit: Limit) -> bool:
     turn = ctx.turn
     if limit.scope not in ctx.rules.pausing or turn.winding_down or meters.stop_request(ctx):
         return False
-    if limit.measure == "agents" or (limit.measure == "quota" and not turn.quota):
+    if limit.measure in ("agents", "repeats") or (limit.measure == "quota" and not turn.quota):
         return False
     if not is_possible(ctx, limit.scope):
         why = "A headless run pauses only for [quota]" if ctx.transport.holds else "Hook scripts cannot pause a job"

@@ -142,7 +142,8 @@ def _move(lead: AgentContext, agent: Agent, elapsed: float) -> None:
 def _tighter(lead: AgentContext, used: dict[str, float]) -> list[str]:
     """Names the longer limits that will bind first."""
     names = spend.scopes(lead.session, lead.turn, lead.agent.serial)
-    room = {one.unit: one.amount - used[one.unit] for one in lead.rules.limits if one.scope == "turn"}
+    own = (one for one in lead.rules.limits if one.scope == "turn" and one.unit in used)
+    room = {one.unit: one.amount - used[one.unit] for one in own}
     longer = [one for one in lead.rules.limits if one.scope != "turn" and one.unit in room]
     spent = spend.against(lead.ledger, longer, names, lead.turn, lead.now)
     left = ((limit, max(0, limit.amount - amount)) for limit, amount in zip(longer, spent, strict=True))

@@ -3,7 +3,7 @@
 from agent_pacer.budget import clock, decide
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.engine.limits import admission, meters, notes, pausing
+from agent_pacer.engine.limits import admission, looping, meters, notes, pausing
 from agent_pacer.engine.limits.gauges import Meter
 from agent_pacer.engine.limits.meters import Deadline
 from agent_pacer.ledger import session_cache
@@ -28,7 +28,7 @@ def brief(ctx: AgentContext, readings: list[Meter], *, with_clock: bool) -> None
     if has_notes:
         outcomes.allow_another_report(agent)
     admission.note_passed(ctx, readings)
-    warnings = _warn(ctx, readings, deadlines)
+    warnings = looping.notice(ctx) + _warn(ctx, readings, deadlines)
     watch_tools_if_near(ctx, deadlines)
     if not ctx.transport.holds:
         agent.near_limit = any(decide.must_report(one.gauge, margin=2) for one in readings)
@@ -78,6 +78,6 @@ def _warn(ctx: AgentContext, readings: list[Meter], deadlines: list[Deadline]) -
         # A lead whose agents are still out is put off instead, until they have reported.
         tight = [one.limit for one in readings if not one.gauge.peers.awaited and decide.must_report(one.gauge)]
         tight += [deadline.limit for deadline in deadlines if deadline.left_to_work <= 0]
-        if limit := meters.stop_request(ctx) or next(iter(tight), None) or meters.spent_tool_calls(ctx):
+        if limit := meters.stop_request(ctx) or next(iter(tight), None) or meters.spent_count(ctx):
             warnings.append(outcomes.wind_down(ctx, limit))
     return warnings

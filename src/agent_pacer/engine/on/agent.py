@@ -9,6 +9,7 @@ from agent_pacer.engine.usage import bill, forecast, transcripts
 from agent_pacer.engine.usage import record as usage
 from agent_pacer.ledger import session_cache
 from agent_pacer.ledger.ledger import Ledger
+from agent_pacer.ledger.rows import UNKNOWN_ERROR
 
 
 def prepare(ctx: Context, ledger: Ledger) -> None:
@@ -59,6 +60,8 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
         ctx.ledger.remove(reservation)
     if event.ending == "stopped":
         pausing.abandon(ctx)
+    elif event.ending == "failed":
+        agent.failed_with = event.error or UNKNOWN_ERROR
     agents.finish(ctx)
     if event.billed is not None:
         bill.follow(ctx, event.billed, key=f"{agent.serial} {ctx.now}")
@@ -70,6 +73,10 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
         if event.sent_back and (limit := admission.stopping_limit(ctx)):
             admission.stop(ctx, limit)
     worktrees.agent_ended(ctx, event)
+    if ctx.env.has_collector and not event.by_script:
+        from agent_pacer.engine.limits import telemetry
+
+        telemetry.agent_ended(ctx)
     if agent.run:
         from agent_pacer.engine.limits import workflows
 

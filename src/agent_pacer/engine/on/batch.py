@@ -4,7 +4,7 @@ from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.effort import enforce
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, pausing, warnings
+from agent_pacer.engine.limits import admission, gauges, looping, pausing, warnings
 from agent_pacer.engine.usage import bill, forecast, transcripts
 from agent_pacer.events import BatchFinished
 from agent_pacer.ledger.ledger import Ledger
@@ -49,6 +49,7 @@ def _take_in(ctx: AgentContext, event: BatchFinished) -> None:
     elif event.calls:
         bill.follow(ctx, event.billed, key=event.calls[0], side_requests=event.side_requests)
     agent.tool_calls, agent.open_calls = agent.tool_calls + len(event.calls), 0
+    looping.follow(ctx, event)
     if event.delegations:
         _close_delegations(ctx, event.delegations)
     agent.added = max(agent.added, forecast.tokens_in(event.read))  # which holds any reports that were added

@@ -10,7 +10,7 @@ from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, resuming, schedules, settlement, turns
 from agent_pacer.engine.lifecycle.turns import Opening
 from agent_pacer.engine.limits import gauges, pausing, quota, warnings
-from agent_pacer.engine.usage import forecast
+from agent_pacer.engine.usage import forecast, record
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN, Prompted
 from agent_pacer.ledger.ledger import Ledger
@@ -20,6 +20,7 @@ from agent_pacer.policy.rules import of_jobs
 from agent_pacer.record import changed
 
 STATUS_COMMAND, LIMIT_COMMAND = "/pacer:status", "/pacer:limit"
+_DEAR_USD, _SMALLEST_DEAR_CACHE = 1.0, 10_000
 _NO_TRANSCRIPTS = (
     "Hook scripts count from transcripts, and this client writes none, so the limit cannot hold. "
     "Leave out --no-session-persistence and CLAUDE_CODE_SKIP_PROMPT_HISTORY, or use the bridge (`pacer install`)."
@@ -127,6 +128,7 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
         outcomes.tell(ctx, "person", f"echo {ctx.turn.serial}", " ".join(told))
     if opening.asked.stray:
         outcomes.tell(ctx, "person", f"stray {ctx.turn.serial}", directives.stray(opening.asked.stray))
+    _tell_of_cold_cache(ctx, event.model)
     if stopped:
         resuming.tell_lead(ctx, stopped)
     _keep_pool(ctx)
@@ -146,6 +148,16 @@ def _directives(
     if carried := _interjected_over(ctx, event):
         return carried | asked
     return resuming.directives_of(ctx, stopped) if stopped and not asked else asked
+
+
+def _tell_of_cold_cache(ctx: AgentContext, model: str | None) -> None:
+    lead = ctx.agent
+    if lead.cached >= _SMALLEST_DEAR_CACHE:
+        model = settings.full_model(model or lead.model or lead.cached_model or "unknown")
+        conversation = forecast.conversation(ctx, lead, model)
+        usd = conversation.price(record.prices(ctx, model, conversation), after=0)
+        if usd > _DEAR_USD and not conversation.is_warm(after=0):
+            outcomes.tell(ctx, "person", f"cold {ctx.turn.serial}", notices.cold_cache(conversation.size, usd))
 
 
 def _keep_pool(ctx: AgentContext) -> None:
