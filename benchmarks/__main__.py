@@ -8,6 +8,8 @@ from benchmarks.bench import Bench
 
 PARTS = {
     "requests": requests.per_request,
+    "installs": requests.installs,
+    "crowds": requests.crowds,
     "growth": requests.growth,
     "start": requests.session_start,
     "commands": commands.run,

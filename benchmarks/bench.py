@@ -14,6 +14,8 @@ from pathlib import Path
 from agent_pacer.rehearsal.script import Script
 from agent_pacer.rehearsal.stage import Stage
 from benchmarks import inputs
+from tests.namespaces import deploy
+from tests.terminal import trust
 
 EVERY_LIMIT = """
 [turn]
@@ -21,6 +23,7 @@ tokens = "900M"
 usd = 90000
 time = "9h"
 agents = 9000
+repeats = 9000
 [session]
 tokens = "900M"
 usd = 90000
@@ -35,9 +38,17 @@ tokens = "900M"
 usd = 90000
 time = "9h"
 tool_calls = 900000
+repeats = 9000
 max_effort = "high"
 models = ["haiku", "sonnet"]
 """
+INSTALLS = {
+    "bridge": [],
+    "scripts": ["--hooks-only"],
+    "project": ["--scope=project"],
+    "managed": ["--scope=managed", "--dest=DIR"],
+    "under managed settings": [],
+}
 # What the client itself charges for the bridge's two hooks on each request, with no pacer behind them.
 HOLLOW_MODULE = """
 export const register = (on) => {
@@ -64,19 +75,29 @@ class Bench:
         return self.scratch / "clean" / "bin" / "python3"
 
     def stage(self, setup: str, script: Script, policy: str = EVERY_LIMIT) -> Stage:
-        """`setup` is none, floor, peer, hollow, bridge or scripts."""
+        """`setup` is none, floor, peer, hollow, hollow project, or one of INSTALLS."""
         stage = Stage(script)
         stage.env["PATH"] = f"{self.clean_python.parent}:{stage.env['PATH']}"  # the peer's python3
-        if setup in ("bridge", "scripts"):
+        if setup in INSTALLS:
             stage.write(".claude/pacer.toml", policy)
-            stage.pacer("install", *["--hooks-only"] * (setup == "scripts"))
+            managed = stage.write(stage.root / "managed/managed-settings.json", '{"cleanupPeriodDays": 9}').parent
+            stage.pacer("install", *(word.replace("DIR", str(managed)) for word in INSTALLS[setup]))
+            if "managed" in setup:
+                deploy(stage, managed)
+            elif setup == "project":
+                trust(stage)
+                stage.env["PATH"] += f":{Path(sys.executable).parent}"
         elif setup == "peer":
             shutil.copytree(self.peer, stage.home / ".claude/skills/peer")
-        elif setup == "hollow":
+        elif setup.startswith("hollow"):
             folder = stage.home / ".claude/skills/hollow"
             stage.write(folder / ".claude-plugin/plugin.json", '{"name": "hollow"}')
             stage.write(folder / "hooks/hooks.json", '{"modules": ["./module.js"]}')
             stage.write(folder / "hooks/module.js", HOLLOW_MODULE)
+            if setup == "hollow project":
+                empty = [{"hooks": [{"type": "command", "command": ":"}]}]
+                hooks = dict.fromkeys(("PreToolUse", "PostToolUse", "PostToolBatch"), empty)
+                stage.write(".claude/settings.json", json.dumps({"hooks": hooks}))
         elif setup == "floor":
             parser = stage.write(stage.root / "floor.py", "import json, sys\njson.load(sys.stdin)\n")
             hooks = {"PreToolUse": [{"hooks": [{"type": "command", "command": f"{self.clean_python} {parser}"}]}]}

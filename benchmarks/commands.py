@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +18,11 @@ COMMANDS = [
     "report --html page.html",
     "report --json --session SESSION",
     "report --csv --session SESSION",
+    "report --markdown",
     "watch",
     "policy show",
     "policy check",
+    "policy check --against 30d",
     "policy schema",
     "effort explain pacer:skeptic",
     "worktree list",
@@ -43,7 +46,9 @@ def _trials(stage: Stage) -> dict:
     launcher = stage.home / ".claude/skills/pacer/hooks/run"
     run(launcher, "UserPromptSubmit", stdin=json.dumps(event | {"hook_event_name": "UserPromptSubmit"}))
     batch = json.dumps(event | {"hook_event_name": "PostToolBatch", "tool_calls": [{"tool_use_id": "t"}]})
+    started = partial(stage.run, PACER, "run", "+$5", "--", "date", "+%s.%N")
     return trials | {
+        "run, until its command starts": lambda: -time.time() + float(started().stdout),
         "statusline": partial(timed, partial(run, PACER, "statusline", stdin=batch)),
         "(a hook script)": partial(timed, partial(run, launcher, "PostToolBatch", stdin=batch)),
         "(Python's own start)": partial(timed, partial(run, sys.executable, "-c", "")),

@@ -7,20 +7,29 @@ import time
 from functools import partial
 from itertools import pairwise
 
-from agent_pacer.rehearsal.script import Reply, Request, delegate, search
+from agent_pacer.rehearsal.script import Reply, Request, delegate
 from agent_pacer.rehearsal.stage import Stage
 from benchmarks import inputs
-from benchmarks.bench import EVERY_LIMIT, Bench, table
+from benchmarks.bench import EVERY_LIMIT, INSTALLS, Bench, table, timed
+from tests.models import cast, steps, workflow
 
 STEPS = 60
 SETUPS = ("floor", "peer", "hollow", "bridge", "scripts")
 
 
-def _working(tool=search, agents=0, text=""):
+def _command(step):
+    return "Bash", {"command": f"true {step}"}
+
+
+def _search(step):
+    return "Glob", {"pattern": f"*{step}.py"}
+
+
+def _working(tool=_search, agents=0, text=""):
     def script(request: Request) -> Reply:
         if agents and request.role == "main":
             return Reply([delegate(f"w{index}") for index in range(agents)] if request.step == 0 else [])
-        return Reply([tool()], text=text) if request.step < (STEPS if agents < 2 else 15) else Reply()
+        return Reply([tool(request.step)], text=text) if request.step < (STEPS if agents < 2 else 15) else Reply()
 
     return script
 
@@ -43,15 +52,12 @@ def _added(bench: Bench, stages: dict[str, Stage], measure=_milliseconds) -> dic
 
 
 def per_request(bench: Bench) -> None:
-    def command():
-        return "Bash", {"command": "true"}
-
     cases = {
         "A file search, by the lead": (_working(), EVERY_LIMIT),
         "The same, by 1 subagent, with text": (_working(agents=1, text="Looking."), EVERY_LIMIT),
         "The same, by 16 subagents": (_working(agents=16), EVERY_LIMIT),
-        "A command": (_working(command), EVERY_LIMIT),
-        "A command, near a deadline": (_working(command), EVERY_LIMIT.replace("9h", "10min")),
+        "A command": (_working(_command), EVERY_LIMIT),
+        "A command, near a deadline": (_working(_command), EVERY_LIMIT.replace("9h", "10min")),
     }
     setups = [setup for setup in SETUPS if bench.peer or setup != "peer"]
 
@@ -65,6 +71,33 @@ def per_request(bench: Bench) -> None:
 
     print("Milliseconds added to each request, and in brackets the ratio to the floor / to the peer.\n")
     table(["Each request holds", *setups], map(row, cases))
+
+
+def installs(bench: Bench) -> None:
+    setups = ["peer"] * bool(bench.peer) + ["hollow", "hollow project", *INSTALLS]
+    added = _added(bench, {setup: bench.stage(setup, _working(_command)) for setup in ("none", *setups)})
+    print("Milliseconds added to a request with a command.\n")
+    rows = ((setup, f"{added[setup]:.1f}", f"{added[setup] / added[setups[0]]:.2f}") for setup in setups)
+    table(["Set-up", "ms", f"Ratio to {setups[0]}"], rows)
+
+
+def crowds(bench: Bench) -> None:
+    count = 200
+    body = f"await parallel(Array.from({{length: {count}}}, (_, n) => () => agent(`ROLE:w${{n}}`)))"
+    script = cast(steps(workflow(body)))
+
+    def seconds(stage: Stage) -> float:
+        stage.api.requests.clear()
+        taken = timed(partial(stage.claude, env={"CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS": "16"}, timeout=600))
+        assert len(stage.api.requests) > count, "the run was cut short"
+        return taken
+
+    stages = {setup: bench.stage(setup, script) for setup in ("none", "hollow", "bridge")}
+    stages["bridge, no limit"] = bench.stage("bridge", script, "")
+    added = _added(bench, stages, seconds)
+    rows = [(setup, f"{1 + added[setup] / added['none']:.2f}") for setup in stages if setup != "none"]
+    print(f"A workflow of {count} instant agents, which takes the bare client {added['none']:.1f} s.\n")
+    table(["Set-up", "Ratio"], rows)
 
 
 def growth(bench: Bench) -> None:
@@ -114,7 +147,7 @@ def session_start(bench: Bench) -> None:
         "every limit": (EVERY_LIMIT, 0),
         "every limit, a million requests": (EVERY_LIMIT, 10**6),
     }
-    stages = {"none": bench.stage("none", lambda _: Reply())}
+    stages = {setup: bench.stage(setup, lambda _: Reply()) for setup in ("none", "hollow")}
     for setup in ("bridge", "scripts"):
         for name, (policy, requests) in cases.items():
             stages[f"{setup} {name}"] = stage = bench.stage(setup, lambda _: Reply(), policy)
@@ -123,7 +156,8 @@ def session_start(bench: Bench) -> None:
             if requests:
                 bench.give_ledger(stage, requests)
     added = _added(bench, stages, until_first_request)
-    print(f"Milliseconds added between launch and the first request, to the client's own {added['none']:.0f}.\n")
+    print(f"Milliseconds added between launch and the first request, to the client's own {added['none']:.0f}.")
+    print(f"A module that does nothing adds {added['hollow']:.0f}.\n")
     table(
         ["With", "bridge", "scripts"],
         ([name, *(f"{added[f'{one} {name}']:.0f}" for one in ("bridge", "scripts"))] for name in cases),

@@ -2,12 +2,14 @@
 import { restore } from './cap.js'
 import { FAILED, ask, begin, failure, link } from './link.js'
 import { watch } from './pipe.js'
-import { askAhead, billed, compact, complete, refuse, step } from './steps.js'
+import { draw, show } from './status.js'
+import { askAhead, billed, compact, complete, refuse, step, trusted } from './steps.js'
 
+const DELEGATING = ['Agent', 'SendMessage', 'Skill']
 const TICK_MS = 400
 const LONGEST_TIMER_MS = 2_000_000_000
 
-let leadTurn, abortedTurn, status, silencing, ownQuiet
+let leadTurn, abortedTurn, silencing, ownQuiet
 let ticking = false, isPaused = false, overheard = false, prompting = 0
 const strayTasks = []
 
@@ -57,6 +59,11 @@ async function classic($, e, next) {
   return context ? { ...others, additionalContext: [...(others.additionalContext ?? []), context.join('\n')] } : others
 }
 
+async function check($, e, next) {
+  if (!e.tool_use_id || next.origin?.plugin !== 'engine' || (trusted.has(e.agentId) && !DELEGATING.includes(e.tool))) return
+  return (await ask($, 'tool', e)).refusal
+}
+
 async function decide($, { paused, question: { text, options } }) {
   await ask($, 'decided', { paused, choice: await $.ui.ask(text, { header: 'pacer', options }) })
 }
@@ -74,7 +81,7 @@ async function tick($) {
   ;[link.awake, ticking] = [false, true]
   const answer = await ask($, 'tick', {}).finally(() => (ticking = false))
   link.awake ||= answer.busy
-  if (answer.text !== status) $.ui.status((status = answer.text))
+  show($, answer)
   for (const id of answer.overdue ?? []) $.tool.call({ tool: 'TaskStop', task_id: id }).catch(() => {})
   if (Boolean(answer.paused) !== isPaused) await quieten($, (isPaused = !isPaused))
   if (answer.question) decide($, answer).catch(() => {}) // it was dismissed, and the pause goes on
@@ -100,6 +107,7 @@ export const register = (on) => {
   on('classic.SubagentStart', classic)
   on('classic.PostToolBatch', classic)
   on('classic.Stop', classic)
+  on('ui.render', { component: 'StatusLine' }, draw)
   on('session.state', async ($, e, next) => (await ask($, 'state', e), next(e)))
 
   on('turn.step', async function* ($, e, next) {
@@ -114,16 +122,18 @@ export const register = (on) => {
     const { refusal } = await ask($, 'spawn', e)
     if (refusal) return { deny: refusal }
     const started = await next(e)
-    await ask($, 'spawned', { ...e, agentId: started.agentId })
+    ask($, 'spawned', { ...e, agentId: started.agentId }) // questions are taken in order
     return started
   })
 
   // A pattern would cost every file search a round trip, so MCP tools are left to a script.
-  on('tool.check', { tool: ['Agent', 'SendMessage', 'Skill', 'Bash', 'PowerShell', 'Write', 'Edit', 'NotebookEdit', 'WebFetch', 'WebSearch'] }, async ($, e, next) => {
-    const { refusal } = e.tool_use_id && next.origin?.plugin === 'engine' ? await ask($, 'tool', e) : {}
+  on('tool.check', { tool: ['Agent', 'SendMessage', 'Skill', 'PowerShell', 'Write', 'Edit', 'NotebookEdit', 'WebFetch', 'WebSearch'] }, async ($, e, next) => {
+    const refusal = await check($, e, next)
     return refusal ? { decision: 'deny', reason: refusal } : next(e)
   })
   on('tool.call', { tool: 'Bash' }, async ($, e, next) => {
+    const refusal = await check($, e, next)
+    if (refusal) return { deny: refusal }
     const [turn, ran] = [leadTurn, await next(e)]
     // Aborting a turn only moves its command to the background.
     if (turn === abortedTurn && !e.agentId && ran.result?.backgroundTaskId) strayTasks.push(ran.result.backgroundTaskId)

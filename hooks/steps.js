@@ -6,6 +6,8 @@ const ADMISSION_MS = 1000
 
 const upcoming = new Map() // each agent's next request, expected to be like its last
 
+export const trusted = new Set() // the agents whose tools need not ask first
+
 export async function billed($) {
   return (await $.session.usage()).cost?.usd
 }
@@ -26,8 +28,9 @@ async function admit($, e) {
 }
 
 export async function* step($, e, next) {
-  const { key, refusal, cap = { mode: 'free' }, last_word, model = e.model, effort = e.effort } = await admit($, e)
+  const { key, refusal, cap = { mode: 'free' }, last_word, tools_may_run, model = e.model, effort = e.effort } = await admit($, e)
   if (refusal) return yield* refuse(e, refusal)
+  trusted[tools_may_run ? 'add' : 'delete'](e.agentId)
   const length = await take($, cap)
   let tail = [] // a headless run's result is the last text block, so a footer must go inside that
   let response
@@ -77,6 +80,7 @@ export async function compact($, e, next) {
 export async function complete($, e, next) {
   const unsent = upcoming.get(e.agentId)?.key
   upcoming.delete(e.agentId)
+  trusted.delete(e.agentId)
   await ask($, 'complete', e, { unsent, billed: await billed($) })
   return next(e)
 }

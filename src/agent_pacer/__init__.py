@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from agent_pacer.runner.sdk import AgentReport, Budget, Report
 
 __all__ = ["AgentReport", "Budget", "PacerError", "Report"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if not TYPE_CHECKING:
 

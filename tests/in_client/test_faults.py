@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
-from tests.models import bash, cast, crowd, steps, stubborn
+from tests.models import bash, cast, crowd, steps, stubborn, workflow
 from tests.namespaces import mounting
 from tests.scenes import MCP_TOOL, PRICE_TOLERANCE, eventually, with_mcp_tool
 
@@ -165,3 +165,15 @@ def test_thirty_two_processes_at_once_lose_no_count(scripts):
         runs = list(pool.map(stage.claude, ["go"] * 2))
     assert [run.result for run in runs] == ["closing words"] * 2
     assert {agent["output_tokens"] for one in stage.sessions() for agent in one["agents"][1:]} == {4_000}
+
+
+def test_a_thousand_agents_need_no_restart_of_the_warm_process(bridge):
+    crowded = workflow("await parallel(Array.from({length: 1000}, (_, n) => () => agent(`ROLE:w${n}`)))")
+    stage = bridge(cast(steps(crowded)))
+    with stage.launch("+900k go", env={"CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS": "64"}) as client:
+        [process] = eventually(stage.warm_processes)
+        threading.Thread(target=client.stdout.read, daemon=True).start()
+        eventually(lambda: len(stage.api.requests) >= 1000 or not process.is_running(), 400)
+        assert len(stage.api.requests) >= 1000
+        client.wait(120)
+    assert stage.sessions()[0]["output_tokens"] == stage.api.output_tokens

@@ -87,12 +87,12 @@ def test_the_status_area_the_status_command_and_watch_show_the_run(bridge):
     stage = bridge(cast(steps(delegate("survey")), steps(Reply([search()], output=2_000), Reply(delay=60))))
     with interactive(stage) as terminal, Terminal(stage, sys.executable, "-m", "agent_pacer", "watch") as watch:
         terminal.say("+50k +10min go")
-        terminal.expect("/50k tokens")
+        terminal.expect("/50k output tokens")
         watch.expect("1 subagent running")
         watch.expect("survey sonnet-5-6 medium 2k")
         terminal.say("/pacer:status")
         terminal.expect("running: survey")
-        assert "/50k tokens" in stage.pacer("statusline")
+        assert "/50k output tokens" in stage.pacer("statusline")
 
 
 def test_a_deadline_interrupts_the_lead_and_the_next_prompt_works(bridge):
@@ -137,3 +137,13 @@ def test_a_word_in_mid_job_keeps_its_limits_and_a_prompt_after_an_interruption_d
     limits = [[limit["amount"] for limit in turn["limits"]] for turn in stage.sessions()[0]["turns"]]
     word = [[7_000]] if VERSION > OLDEST_CLIENT else []  # of which the oldest client tells no hook
     assert limits == [[7_000], *word, [9_000], []]
+
+
+def test_the_status_has_a_warning_sign_only_when_a_limit_is_near(bridge):
+    stage = bridge(lambda request: Reply(output=9_000 if request.step else 100))
+    with interactive(stage) as terminal:
+        terminal.say("+10k go")
+        terminal.expect("pacer: 100/10k")
+        assert "⚠" not in terminal.text
+        terminal.say("+10k more")
+        terminal.expect("⚠ pacer: 9k/10k")

@@ -30,7 +30,7 @@ def test_a_stubborn_lead_is_stopped_and_the_person_hears_why(play):
     stage = play(stubborn())
     run = stage.claude("go", env={"PACER_BUDGET": "+6k"})
     assert 5_000 <= stage.api.output_tokens <= 6_000
-    assert "the environment layer (PACER_BUDGET)" in (run.result if stage.bridged else run.stderr)
+    assert "raise it in PACER_BUDGET" in (run.result if stage.bridged else run.stderr)
     assert stage.try_pacer("report", "--fail-if-stopped").returncode == 3
 
 

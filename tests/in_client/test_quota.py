@@ -5,7 +5,7 @@ import pytest
 from agent_pacer.rehearsal.script import Reply
 from agent_pacer.rehearsal.traffic import Job
 from tests.account import Account, subscribed
-from tests.models import cast, crowd, steps, stubborn
+from tests.models import cast, crowd, steps, stubborn, workflow
 from tests.scenes import PACER, eventually
 from tests.terminal import interactive
 
@@ -95,3 +95,12 @@ def test_a_subscriber_sees_both_windows_and_when_they_will_run_out(bridge):
         assert all(part in terminal.text for part in ("5h 2", "week 2", "until"))
         assert all(part in stage.pacer("watch") for part in ("5h 2", "week 2", "until"))
     assert "of the week's quota went while it ran" in " ".join(stage.pacer("report").split())
+
+
+def test_a_workflow_can_pace_itself_by_points(bridge):
+    loop = workflow("let n = 0; while (pacer.left() > 0) await agent(`ROLE:w${n++}`); return `ended by itself`")
+    stage = subscribed(bridge())
+    stage.api.script = account = Account(cast(steps(loop), lambda _: Reply(output=1000)), per_dollar=30, step=0.1)
+    stage.claude("+10%/week go")
+    assert "<result>ended by itself" in stage.heard().replace('"', "")
+    assert 4 <= account.drawn <= 10

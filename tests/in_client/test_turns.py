@@ -135,7 +135,7 @@ def test_another_hooks_answers_stand_and_no_permission_is_granted(play):
 def test_the_status_command_costs_no_request(play):
     stage = play(cast(steps(delegate("a"))))
     status = stage.converse("+50k go", "/pacer:status")[1]["result"]
-    assert "/50k tokens" in status
+    assert "/50k output tokens" in status
     assert len(stage.api.requests) == 3
     assert len(stage.sessions()[0]["turns"]) == 1
 

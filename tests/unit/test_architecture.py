@@ -22,7 +22,7 @@ LAYERS = [
     {"record", "errors", "wording", "atomic", "detached", "bundle", "installer", "__init__"},
     {"codec", "git", "shell", "prices.usage", "policy.units", "effort.models"},
     {"effort.levels", "prices.rates"},
-    {"events", "policy.rules"},
+    {"events", "answers", "policy.rules"},
     {"budget", "effort", "prices"},
     {"client"},
     {"places"},

@@ -36,7 +36,8 @@ def cause(limit: Limit, *, wound_down: bool = False) -> Cause:
         message = "Stopped with `pacer stop`. The work is incomplete. To go on, type `continue`."
         return Cause(key=limit.key, reason=_THE_USER, stop_message=message)
     what, work = ("Wound down early because of", "may be") if wound_down else ("Stopped by", "is")
-    message = f"{what} {name(limit)}, {_origin(limit)}. The work {work} incomplete. {_way_on(limit)}"
+    way_on = _way_on(limit)
+    message = f"{what} {name(limit)}, {_origin(limit, way_on)}. The work {work} incomplete. {way_on}"
     return Cause(key=limit.key, reason=name(limit), stop_message=message)
 
 
@@ -45,8 +46,9 @@ def too_dear(limit: Limit, price: float, left: float, is_lead: bool) -> Cause:
     unit = UNITS[limit.unit]
     fact = f"its next request would cost {unit.show(price)} for the prompt alone, and {unit.show(left)} is left"
     shorter = " A new conversation (/clear) has a cheaper prompt." * is_lead
-    message = f"Stopped by {name(limit)}, {_origin(limit)}: {fact}. The work is incomplete. "
-    return Cause(key=limit.key, reason=f"{name(limit)}: {fact}", stop_message=message + _way_on(limit, price) + shorter)
+    way_on = _way_on(limit, price) + shorter
+    message = f"Stopped by {name(limit)}, {_origin(limit, way_on)}: {fact}. The work is incomplete. {way_on}"
+    return Cause(key=limit.key, reason=f"{name(limit)}: {fact}", stop_message=message)
 
 
 def paused(limit: Limit, resets: float | None, now: float) -> str:
@@ -142,12 +144,15 @@ def footer(message: str) -> str:
 
 
 def spent(limit: Limit) -> str:
-    return f"Nothing is left of {name(limit)}, {_origin(limit)}. {_way_on(limit)}"
+    way_on = _way_on(limit)
+    return f"Nothing is left of {name(limit)}, {_origin(limit, way_on)}. {way_on}"
 
 
-def _origin(limit: Limit) -> str:
-    is_typed = limit.layer in ("prompt", "job")
-    return f"set by {limit.source}" if is_typed else f"set by the {limit.layer} layer ({limit.source})"
+def _origin(limit: Limit, way_on: str = "") -> str:
+    """It names the file unless the way on does."""
+    if limit.layer in ("prompt", "job"):
+        return f"set by {limit.source}"
+    return f"set by the {limit.layer} layer" + f" ({limit.source})" * (limit.source not in way_on)
 
 
 def _way_on(limit: Limit, needed: float = 0) -> str:

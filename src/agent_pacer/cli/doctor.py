@@ -6,8 +6,9 @@ import click
 from agent_pacer import places, wording
 from agent_pacer.install import doctor as checks
 from agent_pacer.install import proof
+from agent_pacer.install.finding import FAULT, NOTE, OK
 
-_COLOURS = {checks.OK: "green", checks.NOTE: "yellow", checks.FAULT: "red"}
+_COLOURS = {OK: "green", NOTE: "yellow", FAULT: "red"}
 
 
 @click.command()
@@ -22,5 +23,5 @@ def doctor() -> None:
         )
         if finding.cure:
             click.echo(f"      {finding.cure}")
-        faults += finding.level == checks.FAULT
+        faults += finding.level == FAULT
     sys.exit(1 if faults else 0)

@@ -1,6 +1,7 @@
 """What `hooks/bridge.js` sends and is sent: one JSON object a line."""
 
 from agent_pacer import events
+from agent_pacer.answers import Answer
 from agent_pacer.client import authorship, hooks, quota, responses
 from agent_pacer.client.hooks import table, text
 from agent_pacer.record import Json
@@ -22,7 +23,7 @@ def parse(question: Json) -> events.Event | None:
     return event
 
 
-def render(answer: events.Answer) -> Json:
+def render(answer: Answer) -> Json:
     return {name: value for name, value in vars(answer).items() if value and name not in ("jobs", "outcomes")}
 
 

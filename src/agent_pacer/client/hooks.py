@@ -3,6 +3,7 @@
 import os
 
 from agent_pacer import events
+from agent_pacer.answers import Answer
 from agent_pacer.client.calls import digest, looks_failed
 from agent_pacer.errors import MalformedEvent
 from agent_pacer.record import Json
@@ -159,7 +160,7 @@ def _tool_finished(payload: Json, base: Json) -> events.ToolFinished:
     )
 
 
-def render(name: str, answer: events.Answer) -> Json:
+def render(name: str, answer: Answer) -> Json:
     """The hook's output. It never holds `allow`."""
     output: Json = {}
     specific: Json = {}

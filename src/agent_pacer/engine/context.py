@@ -1,9 +1,10 @@
 """What a handler works with."""
 
 from agent_pacer import wording
+from agent_pacer.answers import Answer
 from agent_pacer.budget.clock import Clock
 from agent_pacer.client.environment import Environment
-from agent_pacer.events import MAIN, Answer, Event
+from agent_pacer.events import MAIN, Event
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Agent, Session, Turn
 from agent_pacer.ledger.session_cache import SessionCache

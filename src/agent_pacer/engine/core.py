@@ -4,13 +4,14 @@ import os
 import sys
 
 from agent_pacer import events
+from agent_pacer.answers import Answer
 from agent_pacer.budget.clock import Clock
 from agent_pacer.client import environment, layout
 from agent_pacer.client.environment import Environment
 from agent_pacer.engine.context import Context, EventContext
 from agent_pacer.engine.lifecycle import sessions
 from agent_pacer.errors import PacerError
-from agent_pacer.events import MAIN, Answer, Event
+from agent_pacer.events import MAIN, Event
 from agent_pacer.ledger import database, session_cache, transaction
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Note

@@ -1,6 +1,7 @@
 """When pacer itself fails: with no limit in force work goes on, and with one it stops. Either way, loudly."""
 
 from agent_pacer import events, faults
+from agent_pacer.answers import Answer
 from agent_pacer.budget.notices import TAG
 from agent_pacer.client import layout
 from agent_pacer.client.environment import Environment
@@ -14,9 +15,9 @@ from agent_pacer.ledger.session_cache import SessionCache
 WAY_OUT = "To work without pacer, start Claude Code with PACER=off; a managed limit stays in force."
 
 
-def answer(error: Exception, event: events.Event, ctx: Context | None, env: Environment) -> events.Answer:
+def answer(error: Exception, event: events.Event, ctx: Context | None, env: Environment) -> Answer:
     """`ctx` is None if pacer failed before it had found its data."""
-    result, cache = (ctx.answer, ctx.cache) if ctx else (events.Answer(), None)
+    result, cache = (ctx.answer, ctx.cache) if ctx else (Answer(), None)
     problem = faults.describe(error, cache.data_folder if cache else None)
     if ctx and isinstance(event, events.BatchFinished) and event.writes and (path := layout.agent_worktree(event.cwd)):
         ctx.later(jobs.save, path)  # which needs no ledger
@@ -35,7 +36,7 @@ def answer(error: Exception, event: events.Event, ctx: Context | None, env: Envi
     return result
 
 
-def tell_of_job(result: events.Answer, event: events.Event, problem: str) -> None:
+def tell_of_job(result: Answer, event: events.Event, problem: str) -> None:
     result.messages.append(problem)
     if isinstance(event, events.WorktreeInspected):
         result.worktree = {"unknown": problem}  # which makes the client keep it

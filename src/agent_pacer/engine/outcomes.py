@@ -1,16 +1,17 @@
 """The only writer of phases, stops and refusals. Each stop becomes an `Outcome`, which is told from here."""
 
+from agent_pacer.answers import Answer, Outcome
 from agent_pacer.budget import notices
 from agent_pacer.budget.notices import TAG, Cause
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.events import MAIN, Answer, Outcome, Prompted
+from agent_pacer.events import MAIN, Prompted
 from agent_pacer.ledger import session_cache
 from agent_pacer.ledger.rows import REFUSAL, Agent, Note, Turn
 from agent_pacer.policy.rules import Limit
 from agent_pacer.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agent_pacer.events import OutcomeKind
+    from agent_pacer.answers import OutcomeKind
     from agent_pacer.ledger.rows import Audience
 
 

@@ -6,35 +6,25 @@ import os
 import re
 import shutil
 import sqlite3
-import subprocess
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from agent_pacer import __version__, installer, places, shell, wording
-from agent_pacer.client import layout, settings
+from agent_pacer import places, wording
+from agent_pacer.client import settings
 from agent_pacer.effort import reasons
 from agent_pacer.effort.levels import traits
 from agent_pacer.errors import PacerError
-from agent_pacer.install import obstacles, scopes
-from agent_pacer.install.plugin import LAUNCHER, SCRIPTS_PLUGIN
-from agent_pacer.install.settings_file import SettingsFile
+from agent_pacer.install import obstacles, registrations
+from agent_pacer.install.finding import FAULT, NOTE, OK, Finding
+from agent_pacer.install.plugin import SCRIPTS_PLUGIN
 from agent_pacer.ledger import database, shared, spend
 from agent_pacer.ledger.ledger import CAP_IGNORED, Ledger
 from agent_pacer.policy import addresses, layers, listing
 from agent_pacer.policy.units import SPEND
 from agent_pacer.rehearsal.stage import Stage
 
-OK, NOTE, FAULT = "ok", "note", "FAULT"
 OLDEST_CLIENT, OLDEST_WITH_BRIDGE = (2, 1, 240), (2, 1, 358)
-
-
-@dataclass
-class Finding:
-    level: str
-    text: str
-    cure: str = ""
 
 
 def find_client() -> Path | None:
@@ -42,22 +32,9 @@ def find_client() -> Path | None:
     return Path(found).absolute() if found else None
 
 
-def installed_sites() -> list[scopes.Site]:
-    return [site for site in map(scopes.site, scopes.SCOPES) if site.receipt]
-
-
-def from_marketplace() -> Path | None:
-    """The plugin's folder, if `claude plugin install` has put it here and it is enabled."""
-    own = {scope: keys for scope, keys in settings.scopes(places.project_root(".")).items() if scope != "managed"}
-    known = settings.read(Path(layout.config_folder(), "plugins", "installed_plugins.json")).get("plugins", {})
-    folders = (Path(one["installPath"]) for one in known.get(scopes.PLUGIN_ID, []))
-    return next(filter(Path.is_dir, folders), None) if settings.value(own, "enabledPlugins", scopes.PLUGIN_ID) else None
-
-
 def examine(client: Path | None, project: Path) -> Iterator[Finding]:
     yield _client(client)
-    yield from _registration()
-    yield from _launchers()
+    yield from registrations.examine()
     yield from _switches(project)
     yield from _policy(project)
     yield _ledger()
@@ -83,62 +60,9 @@ def _client(client: Path | None) -> Finding:
     return Finding(OK, f"Claude Code {found[0]}.")
 
 
-def _registration() -> Iterator[Finding]:
-    sites = installed_sites()
-    if folder := from_marketplace():
-        yield Finding(OK, f"Installed from the marketplace, in {folder}.")
-    elif not sites:
-        yield Finding(FAULT, "pacer is not registered.", "Run `pacer install`.")
-    if installer.is_temporary():
-        yield Finding(NOTE, "This copy of pacer lies in a cache, which may be pruned.", f"Run: {installer.command()}")
-    for site in sites:
-        higher = obstacles.higher_source() if site.scope == "managed" else None
-        if higher and not obstacles.has_managed_install({"managed": higher[1]}):
-            cure = f"Ask your administrator to add the contents of {site.settings} there."
-            yield Finding(FAULT, f"Claude Code ignores the managed install, in favour of {higher[0]}.", cure)
-            continue
-        hooks_only = site.receipt.get("hooks_only", False)
-        command = f"pacer install --scope {site.scope}{' --hooks-only' * hooks_only}"
-        deploying = f"Ask your administrator to run `{command} --dest DIR` again, and to deploy DIR."
-        again = deploying if site.scope == "managed" else f"Run `{command}` again."
-        try:
-            pool = site.settings.exists() and bool(SettingsFile(site.settings).hooks(ours=True).get("WorktreeCreate"))
-            changes = scopes.installation(site, hooks_only=hooks_only, pool=pool)
-        except PacerError as error:
-            yield Finding(FAULT, str(error), "Fix it; Claude Code ignores a settings file that it cannot read.")
-            continue
-        if stale := [change.path for change in changes if change.needed and change.path.name != places.POLICY]:
-            written = {*site.installed_files, site.settings}
-            level = FAULT if any(path in written and not path.exists() for path in stale) else NOTE
-            differs = f"differs from what pacer {__version__} here would write ({stale[0].name})"
-            yield Finding(level, f"The {site.scope} registration, by {site.receipt.get('version')}, {differs}.", again)
-        else:
-            yield Finding(OK, f"Registered for the {site.scope} scope, in {site.folder}.")
-    if len(sites) > 1:
-        yield Finding(
-            OK, "Claude Code loads one plugin named pacer, and lists the others under errors. That is harmless."
-        )
-    if [site.scope for site in sites] == ["project"]:
-        yield Finding(NOTE, "A client started in a subfolder loads no project hooks.", "Run `pacer install` as well.")
-
-
-def _launchers() -> Iterator[Finding]:
-    """Each registration must start its own Python, which need not be this one."""
-    for folder in filter(None, [from_marketplace(), *(site.plugin for site in installed_sites())]):
-        if not (folder / "hooks/runtime").exists():  # a repository's copy is not to be run
-            programs = ("pacer-hook", str(Path.home() / ".local/bin/pacer-hook"))
-            if not (any(map(shutil.which, programs)) or (scopes.site("user").plugin / "hooks/runtime").exists()):
-                yield Finding(FAULT, f"The plugin in {folder} cannot find pacer on the PATH.", "Run `pacer install`.")
-        elif folder != scopes.site("project").plugin or folder == scopes.site("user").plugin:
-            done = subprocess.run([shell.find(), folder / LAUNCHER, "serve"], input=b"", capture_output=True)
-            if done.returncode:
-                text = f"The plugin in {folder} cannot start its Python, or that lacks a library."
-                yield Finding(FAULT, text, f"Run: {installer.command()} && pacer install")
-
-
 def _switches(project: Path) -> Iterator[Finding]:
     found = obstacles.settings_in_force(project)
-    managed, sites = obstacles.has_managed_install(found), installed_sites()
+    managed, sites = obstacles.has_managed_install(found), registrations.installed_sites()
     causes = [] if managed else list(obstacles.of_any_plugin(found, dict(os.environ), []))
     if managed and found["managed"].get("disableAllHooks") is True:
         causes.append(("disableAllHooks in the managed settings turns pacer off", "Remove it."))

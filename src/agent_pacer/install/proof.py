@@ -13,7 +13,8 @@ from agent_pacer import places
 from agent_pacer.client import settings
 from agent_pacer.errors import PacerError
 from agent_pacer.install import obstacles, plugin
-from agent_pacer.install.doctor import FAULT, NOTE, OK, Finding, from_marketplace, installed_sites
+from agent_pacer.install.finding import FAULT, NOTE, OK, Finding
+from agent_pacer.install.registrations import from_marketplace, installed_sites
 from agent_pacer.install.settings_file import SettingsFile
 from agent_pacer.record import Json
 from agent_pacer.rehearsal import runaway

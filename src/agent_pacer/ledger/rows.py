@@ -68,7 +68,12 @@ class Turn(Record):
     stopped_by: str | None = None
     passed: str | None = None  # a limit that was overspent
     verdict: str | None = None  # what the person is told of those
-    quota: Json | None = None  # each of a subscription's windows, by its unit
+    quota: Json | None = None  # each of a subscription's windows, by its unit; None until that is known
+
+    @property
+    def has_no_quota(self) -> bool:
+        """Whether it is known that no reading will come."""
+        return self.quota == {}
 
     def windows(self) -> dict[str, Window]:
         return {unit: Window(**fields) for unit, fields in (self.quota or {}).items()}

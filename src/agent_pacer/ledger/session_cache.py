@@ -24,6 +24,7 @@ class SessionCache(Record):
     limited: bool = False
     begun: bool = False  # the ledger holds a turn of this session
     client_asks_before_removing: bool = False  # a worktree, which only a recent client does
+    usual_tools_until: int = 0  # till when a tool that names no timeout cannot pass a limit
     is_asking: bool = False  # about a pause, in the client's dialog
     complaint: str | None = None  # the failure that the person was last told of
     shown_verdict: str | None = None  # the one that a headless result already ends with
@@ -38,6 +39,8 @@ class SessionCache(Record):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
                 file.write(codec.dumps(vars(self)))
+            if self.usual_tools_until:  # a shell can compare files' times without starting a program
+                os.utime(draft, (self.usual_tools_until,) * 2)
             os.replace(draft, path)
         except OSError:
             pass  # it is worked out again when it is missing

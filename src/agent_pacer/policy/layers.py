@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent_pacer import places
 from agent_pacer.client import environment
-from agent_pacer.policy import directives
+from agent_pacer.policy import cache, directives
 from agent_pacer.policy.directives import Directives
 from agent_pacer.policy.rules import ANY_AGENT, AgentRules, Bounds, Limit, Rules, shared_counter
 from agent_pacer.policy.units import TOKENS, UNITS
@@ -41,14 +41,12 @@ def files(project: str | Path) -> dict[str, Path]:
     }
 
 
-def load(project: str | Path) -> list[Layer]:
-    """Every layer but the prompt's. Raises PacerError if one is invalid."""
+def load(project: str | Path, data_folder: str | None = None) -> list[Layer]:
+    """Every layer but the prompt's, cached in the folder if one is given. Raises PacerError if one is invalid."""
     found = []
     for name, path in files(project).items():
         if os.path.lexists(path):
-            from agent_pacer.policy.files import read  # pydantic is only paid for by those who have a policy
-
-            found.append(Layer(name=name, source=str(path), settings=read(path, name)))
+            found.append(Layer(name=name, source=str(path), settings=cache.read(path, name, data_folder)))
     if not environment.OWN.switched_off and (budget := os.environ.get(directives.VARIABLE, "").strip()):
         settings = {"turn": directives.from_variable(budget).amounts}
         found.append(Layer(name="environment", source=directives.VARIABLE, settings=settings))

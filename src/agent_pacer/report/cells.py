@@ -42,7 +42,18 @@ def title(session: Json) -> str:
 def findings(session: Json) -> list[Json]:
     """The few that are worth a reader's time, each with its agent's name."""
     names = {agent["id"]: name(agent) for agent in session["agents"]}
-    return [one | {"who": names[one["agent"]]} for one in worth_showing(session["findings"])]
+    alike: dict[object, list[Json]] = defaultdict(list)
+    for index, one in enumerate(session["findings"]):  # a crowd's one habit must not hide all else
+        alike[(one["cause"], one["advice"]) if len(session["findings"]) > _MOST_FINDINGS else index].append(one)
+    merged = [
+        first | {"usd": first["usd"] + sum(one["usd"] for one in rest), "who": names[first["agent"]] + _others(rest)}
+        for first, *rest in alike.values()
+    ]
+    return worth_showing(sorted(merged, key=lambda one: -one["usd"]))
+
+
+def _others(rest: list[Json]) -> str:
+    return f", and {wording.counted(len(rest), 'other')} like it" if rest else ""
 
 
 def worth_showing(found: list[Json]) -> list[Json]:

@@ -2,6 +2,7 @@
 
 from agent_pacer import wording
 from agent_pacer.budget.clock import Clock
+from agent_pacer.budget.decide import nearly_spent
 from agent_pacer.events import MAIN
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
@@ -37,6 +38,11 @@ class Standing(Record):
     running: list[Agent]
     now: float
     paused_by: str | None
+
+    @property
+    def is_alarming(self) -> bool:
+        is_near = any(bar.limit and nearly_spent(bar.used, bar.limit.amount) for bar in self.bars)
+        return bool(is_near or self.paused_by or self.turn.verdict)
 
 
 def read(ledger: Ledger, session: Session, clock: Clock) -> Standing | None:
@@ -76,11 +82,8 @@ def _marks(ledger: Ledger, scope: str, first_day: str = "") -> dict[str, str]:
     return {TOKENS.name: "~" * estimated, USD.name: "?" if unpriced else "~" * estimated}
 
 
-def line(ledger: Ledger, session: Session, clock: Clock) -> str | None:
+def line(standing: Standing) -> str:
     """The turn's figures, and of the longer limits only the one that is nearest."""
-    standing = read(ledger, session, clock)
-    if standing is None:
-        return None
     parts = [bar.figures for bar in standing.bars if bar.scope == "turn"]
     if longer := [(bar.used / bar.limit.amount, bar) for bar in standing.bars if bar.scope != "turn" and bar.limit]:
         nearest = max(longer, key=lambda pair: pair[0])[1]

@@ -62,4 +62,5 @@ def _line(id_: str | None, readings: dict[str, Reading]) -> str | None:
         from agent_pacer.ledger import queries
 
         session = queries.latest(ledger, project)
-    return status.line(ledger, session, Clock()) if session else None
+    standing = status.read(ledger, session, Clock()) if session else None
+    return status.line(standing) if standing else None

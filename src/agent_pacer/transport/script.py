@@ -5,6 +5,7 @@ import sys
 import zlib
 
 from agent_pacer import codec, events
+from agent_pacer.answers import Answer
 from agent_pacer.client import hooks
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
@@ -26,7 +27,7 @@ def run(name: str, registration: str) -> None:
     os._exit(1 if complaint else 0)  # the client is waiting, and tearing down the interpreter takes time
 
 
-def respond(engine: Engine, content: bytes, name: str, registration: str) -> events.Answer:
+def respond(engine: Engine, content: bytes, name: str, registration: str) -> Answer:
     if len(content) > hooks.MAX_EVENT_BYTES:
         return _unread(f"is over {hooks.MAX_EVENT_BYTES // 2**20} MB, the most that pacer reads")
     try:
@@ -36,10 +37,10 @@ def respond(engine: Engine, content: bytes, name: str, registration: str) -> eve
     except MalformedEvent as error:
         return _unread(f"is malformed: {error}")
     if event is None:
-        return events.Answer()
+        return Answer()
     event.by_script, event.transport = True, events.BRIDGE if engine.env.bridge_is_live else events.SCRIPTS
     if engine.env.bridge_is_live and isinstance(event, events.Prompted) and not event.text.lstrip().startswith("/"):
-        return events.Answer()  # the bridge has had it
+        return Answer()  # the bridge has had it
     if name != "WorktreeCreate":  # each registration must answer that one
         event.fingerprint, event.registration = f"{event.session} {len(content)} {zlib.crc32(content)}", registration
     answer = engine.handle(event)
@@ -47,7 +48,7 @@ def respond(engine: Engine, content: bytes, name: str, registration: str) -> eve
     return answer
 
 
-def _unread(fault: str) -> events.Answer:
-    answer = events.Answer()
+def _unread(fault: str) -> Answer:
+    answer = Answer()
     answer.messages.append(f"A hook event was skipped, as it {fault}. Its spend is counted at the next one.")
     return answer

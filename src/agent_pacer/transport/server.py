@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 
 from agent_pacer import events, faults
+from agent_pacer.answers import Answer
 from agent_pacer.client import bridge, hooks
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
@@ -28,12 +29,12 @@ class Server:
         except (MalformedEvent, KeyError, TypeError, ValueError) as error:
             if question["kind"] == "step":  # dying makes the bridge treat this as the failure that it is
                 raise
-            answer = events.Answer()
+            answer = Answer()
             answer.messages.append(f"An event was skipped. {faults.describe(error, self._engine.data_folder)}")
             self._reply(question["id"], answer)
             return
         if event is None:
-            self._reply(question["id"], events.Answer())
+            self._reply(question["id"], Answer())
             return
         if isinstance(event, events.AgentEnded):
             self._drop_held(event.agent)
@@ -71,15 +72,15 @@ class Server:
         """The agent was interrupted while its request was held."""
         for id_ in [id_ for id_, request in self._held.items() if request.agent == agent]:
             del self._held[id_]
-            answer = events.Answer()
+            answer = Answer()
             answer.refusal = "[pacer] Not sent."
             self._reply(id_, answer)
 
-    def _finish(self, id_: int, answer: events.Answer, event: events.Event) -> None:
+    def _finish(self, id_: int, answer: Answer, event: events.Event) -> None:
         self._engine.do_jobs(answer, event)
         self._reply(id_, answer)
 
-    def _reply(self, id_: int, answer: events.Answer) -> None:
+    def _reply(self, id_: int, answer: Answer) -> None:
         line = json.dumps({"id": id_, "limited": self._engine.limited, **bridge.render(answer)})
         with self._writing:
             self._write(line.encode() + b"\n")

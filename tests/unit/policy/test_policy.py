@@ -10,7 +10,7 @@ from agent_pacer import places
 from agent_pacer.cli.group import pacer
 from agent_pacer.client import layout
 from agent_pacer.errors import PacerError
-from agent_pacer.policy import directives, files, layers, starter
+from agent_pacer.policy import cache, directives, files, layers, starter
 
 
 @pytest.fixture
@@ -174,3 +174,12 @@ def test_checking_names_the_agent_tables_that_match_nothing(stage):
     stage.write(".claude/pacer.toml", "".join(f'[agent."{name}"]\ntokens = "2k"\n' for name in (*idle, *matching)))
     done = stage.try_pacer("policy", "check")
     assert (done.returncode, [line.split('"')[1] for line in done.stderr.splitlines()]) == (0, idle)
+
+
+def test_a_cached_policy_follows_its_file(tmp_path):
+    path = tmp_path / "pacer.toml"
+    for usd in (1, 1, 2, 2):
+        path.write_text(f"[turn]\nusd = {usd}")
+        assert cache.read(path, "user", str(tmp_path / "data"))["turn"] == {"usd": usd}
+    next((tmp_path / "data/policies").iterdir()).write_text("[")
+    assert cache.read(path, "user", str(tmp_path / "data"))["turn"] == {"usd": 2}

@@ -1,6 +1,7 @@
 """Counting what is left of a session when it ends, or when its client has gone."""
 
 from agent_pacer import events
+from agent_pacer.answers import Answer
 from agent_pacer.client.transcripts import latest
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.effort import record as effort
@@ -66,7 +67,7 @@ def _as_it_was(ctx: EventContext, session: Session) -> EventContext:
         session=session.id, transcript=session.transcript, cwd=session.project, transport=session.transport
     )
     cache = SessionCache(session=session.id, data_folder=ctx.cache.data_folder, project=session.project)
-    return changed(ctx, event=event, answer=events.Answer(), cache=cache, session=session, said={})
+    return changed(ctx, event=event, answer=Answer(), cache=cache, session=session, said={})
 
 
 def _confirm_effort(ctx: AgentContext) -> None:

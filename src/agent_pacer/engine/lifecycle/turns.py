@@ -21,6 +21,8 @@ from agent_pacer.policy import addresses, directives, layers
 from agent_pacer.policy.rules import Rules, to_json
 from agent_pacer.record import Json, Record
 
+_DAY = 86_400
+
 
 class Opening(Record):
     """All that a new turn takes from files and the environment."""
@@ -53,7 +55,7 @@ def carry_on(ctx: EventContext) -> Agent:
 def read_opening(ctx: Context, prompt: str) -> Opening:
     heeded = not (ctx.env.switched_off or ctx.env.jobs)  # a job's prompts may be a stranger's
     flag = command_line.value("--effort")
-    loaded, scopes = layers.load(ctx.cache.project), settings.scopes(ctx.cache.project)
+    loaded, scopes = layers.load(ctx.cache.project, ctx.cache.data_folder), settings.scopes(ctx.cache.project)
     definition = command_line.value("--agent") or settings.value(scopes, "agent")
     return Opening(
         layers=layers.inside(ctx.env.jobs, loaded),
@@ -143,7 +145,8 @@ def _set_flags(ctx: AgentContext, opening: Opening) -> None:
     cache.begun = True
     limited = ctx.rules.restrictive or any(ctx.about(one).rules.restrictive for one in earlier)
     remember(cache, opening, limited=limited)
-    ctx.outer.flag(session_cache.SKIP_TOOLS, ctx.turn.prompted and not earlier)
+    ctx.outer.flag(session_cache.SKIP_TOOLS, skips := ctx.turn.prompted and not earlier)
+    cache.usual_tools_until = int(ctx.now + _DAY) if skips else 0
     for name in (session_cache.FOOTER, session_cache.WAITED):
         ctx.outer.flag(name, False)
     if ctx.env.attended and ctx.session.host and not ctx.agent.is_teammate:

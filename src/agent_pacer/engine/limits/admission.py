@@ -121,6 +121,7 @@ def reserve(ctx: AgentContext, key: str, output: float | None) -> None:
             key=key, agent=ctx.agent.serial, client=ctx.env.client, scopes=scopes, tokens=tokens, usd=usd, renewed=now
         )
     )
+    ctx.answer.tools_may_run = not meters.has_few_calls(ctx)
     ctx.answer.last_word = ctx.has_last_word and bool(ctx.rules.restrictive or ctx.turn.verdict)
 
 

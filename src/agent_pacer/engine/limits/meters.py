@@ -5,6 +5,8 @@ from agent_pacer.engine.context import AgentContext
 from agent_pacer.policy.rules import STOP, Limit
 from agent_pacer.record import Record
 
+_MOST_CALLS = 50  # in one response
+
 
 class Deadline(Record):
     limit: Limit
@@ -43,6 +45,11 @@ def stop_request(ctx: AgentContext, *, now_only: bool = False) -> Limit | None:
 def spent_tool_calls(ctx: AgentContext, *, counting_open: bool = False) -> Limit | None:
     made = ctx.agent.tool_calls + (ctx.agent.open_calls if counting_open else 0)
     return next((limit for limit in ctx.own_limits if limit.measure == "calls" and made >= limit.amount), None)
+
+
+def has_few_calls(ctx: AgentContext) -> bool:
+    """Whether one response could pass a limit on tool calls."""
+    return any(one.amount - ctx.agent.tool_calls < _MOST_CALLS for one in ctx.own_limits if one.measure == "calls")
 
 
 def spent_count(ctx: AgentContext) -> Limit | None:

@@ -25,7 +25,7 @@ def expect_no_reading(ctx: AgentContext) -> None:
 
 def unreadable(ctx: AgentContext) -> Limit | None:
     """A directive that cannot be held to, under which nothing may run."""
-    if ctx.turn.quota != {}:
+    if not ctx.turn.has_no_quota:
         return None
     return next((one for one in ctx.rules.limits if one.measure == "quota" and _is_directed(ctx, one)), None)
 

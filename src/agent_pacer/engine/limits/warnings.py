@@ -9,7 +9,7 @@ from agent_pacer.engine.limits.meters import Deadline
 from agent_pacer.ledger import session_cache
 
 _NEAR_SECONDS = 20 * 60  # a command may take ten minutes, and the response that asks for it as long
-_NEAR_CALLS = 50
+USUAL_TIMEOUT_SECONDS = 120  # of a command that names none
 _WORTH_A_RETRY = 1.5  # times the length at which the response was cut
 
 
@@ -44,10 +44,11 @@ def brief(ctx: AgentContext, readings: list[Meter], *, with_clock: bool) -> None
 
 def watch_tools_if_near(ctx: AgentContext, deadlines: list[Deadline]) -> None:
     """Hook scripts start before each tool only once one could pass a limit."""
-    made = ctx.agent.tool_calls
-    few_calls = any(limit.amount - made < _NEAR_CALLS for limit in ctx.own_limits if limit.measure == "calls")
-    if few_calls or (not ctx.transport.interrupts and any(deadline.left < _NEAR_SECONDS for deadline in deadlines)):
+    near = [one for one in deadlines if one.left < _NEAR_SECONDS and not ctx.transport.interrupts]
+    if (few_calls := meters.has_few_calls(ctx)) or near:
         ctx.outer.flag(session_cache.SKIP_TOOLS, False)
+        until = 0 if few_calls else ctx.now + min(one.left_to_work for one in near) - USUAL_TIMEOUT_SECONDS
+        ctx.outer.cache.usual_tools_until = min(ctx.outer.cache.usual_tools_until, int(until))
 
 
 def after_cut(ctx: AgentContext, readings: list[Meter]) -> None:

@@ -66,18 +66,19 @@ def run_ended(ctx: AgentContext, run: str) -> None:
 def publish_spend(ctx: AgentContext) -> None:
     """A script can neither count dollars nor hear of a changed limit, so it reads both from a file."""
     if amounts := {limit.key: limit.amount for limit in ctx.rules.limits}:
-        dollars = {one.limit.key: one.gauge.spent for one in gauges.read(ctx) if one.limit.unit == units.USD.name}
+        dollars = {one.limit.key: one.gauge.spent for one in gauges.read(ctx) if one.limit.unit != units.TOKENS.name}
         workflows.write_spend(ctx.session.transcript, ctx.turn.serial, {"spent": dollars, "amounts": amounts})
 
 
 def _figures(ctx: AgentContext) -> Json | None:
     readings = gauges.for_newcomer(ctx, WORKFLOW_AGENT)
     limits = []
-    for meter in (one for one in readings if one.limit.measure == "spend"):  # a script cannot count points
+    for meter in readings:
         gauge, own = meter.gauge, meter.gauge.own
         one_agent = own.work + own.report
         calm = max(gauge.room / 2, gauge.room - _AGENTS_AT_ONCE * one_agent)
-        figures = _limit(ctx, meter.limit, meter.limit.unit, gauge.limit - gauge.spent, calm, gauge.room - one_agent)
+        unit = units.TOKENS if meter.limit.unit == units.TOKENS.name else units.USD  # points are read as dollars are
+        figures = _limit(ctx, meter.limit, unit.name, gauge.limit - gauge.spent, calm, gauge.room - one_agent)
         starting = own.prompt + min(own.usual, estimate.FIRST_RESPONSE) * own.per_token
         limits.append(figures | {"before": gauge.spent, "each": starting, "perToken": own.per_token})
     for one in meters.deadlines(ctx):
@@ -89,7 +90,7 @@ def _figures(ctx: AgentContext) -> Json | None:
     in_tokens = [meter.gauge for meter in readings if meter.limit.unit == units.TOKENS.name]
     tightest = min(in_tokens, key=lambda gauge: gauge.limit - gauge.spent, default=None)
     totals = {"total": tightest and tightest.limit, "spent": tightest.spent if tightest else 0}
-    in_dollars = any(meter.limit.unit == units.USD.name for meter in readings)
+    in_dollars = any(meter.limit.unit != units.TOKENS.name for meter in readings)
     file = {"spendFile": workflows.spend_file(ctx.session.transcript, ctx.turn.serial), "countsDollars": in_dollars}
     at_once = None if ctx.transport.holds else workflows.agents_at_once()
     return {**totals, **file, "limits": limits, "atOnce": at_once} if limits else None

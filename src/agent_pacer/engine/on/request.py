@@ -51,6 +51,8 @@ def _requesting(ctx: AgentContext, event: events.Requesting) -> None:
 def _responded(ctx: AgentContext, event: events.Responded) -> None:
     record.remember_words(ctx, event.said)
     ctx.turn.note_work(ctx.now)
+    if "Bash" in event.tools or "PowerShell" in event.tools:
+        ctx.agent.shell_at = ctx.now
     if reservation := ctx.ledger.reservation(event.key):
         ctx.ledger.remove(reservation)
     if event.usage is None or not _count(ctx, event, event.usage):

@@ -22,8 +22,8 @@ def handle(ctx: EventContext) -> None:
         if ctx.cache.is_asking != bool(ctx.answer.paused):
             ctx.cache.is_asking = not ctx.cache.is_asking
             ctx.flag(session_cache.PAUSED, ctx.cache.is_asking)
-        if ctx.env.attended:
-            ctx.answer.text = status.line(ctx.ledger, ctx.session, ctx.clock)
+        if ctx.env.attended and (standing := status.read(ctx.ledger, ctx.session, ctx.clock)):
+            ctx.answer.text, ctx.answer.alarming = status.line(standing), standing.is_alarming
 
 
 def _add_footer(ctx: EventContext, text: str) -> None:

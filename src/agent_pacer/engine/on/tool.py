@@ -6,12 +6,10 @@ from agent_pacer.client.transcripts import latest
 from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, meters, pausing
+from agent_pacer.engine.limits import admission, gauges, meters, pausing, warnings
 from agent_pacer.engine.usage import transcripts
 from agent_pacer.ledger.rows import Call
 from agent_pacer.record import Json
-
-_USUAL_TIMEOUT_MS = 120_000
 
 
 def handle(outer: EventContext) -> None:
@@ -153,5 +151,5 @@ def _shorten(ctx: AgentContext, command: Json) -> None:
     closing = clock.closing_time(deadline.limit.amount) if ctx.is_lead else 0
     left_ms = max(100, round(1000 * (deadline.left - closing if deadline.left > closing else deadline.left)))
     timeout = command.get("timeout")
-    if left_ms < (timeout if isinstance(timeout, int | float) else _USUAL_TIMEOUT_MS):
+    if left_ms < (timeout if isinstance(timeout, int | float) else 1000 * warnings.USUAL_TIMEOUT_SECONDS):
         ctx.answer.input = command | {"timeout": left_ms}
