@@ -37,10 +37,12 @@ async function bePatient($) {
 }
 
 async function prompt($, e, next) {
-  const { refusal, context, may_pause } = await ask($, 'prompt', e, { billed: await billed($), model: await $.session.model() })
+  const facts = { billed: await billed($), model: await $.session.model(), wants_relay: !silencing }
+  const { refusal, context, may_pause, relay } = await ask($, 'prompt', e, facts)
   if (refusal) return { drop: refusal }
   if (!link.live) return next(e)
   if (may_pause) await bePatient($)
+  if (relay) await $.env.set('PACER_RELAY', relay)
   if (!prompting++) await $.env.set('PACER_PROMPTING', link.client)
   try {
     return await next(context ? { ...e, context: [...(e.context ?? []), context.join('\n')] } : e)
@@ -49,12 +51,17 @@ async function prompt($, e, next) {
   }
 }
 
+async function introduce($, e) {
+  const { parent } = await ask($, 'classic', e)
+  if (parent) await $.env.set('PACER_PARENT', parent)
+}
+
 async function classic($, e, next) {
   if (!(await begin($))) return next(e)
   await (silencing ??= $.env.set('PACER_HEARS_ALL', link.client))
   if (!e.agent_id) link.session = { session_id: e.session_id, transcript_path: e.transcript_path, cwd: e.cwd }
-  const [{ context, parent, halts }, others] = await Promise.all([askAhead($, e), next(e)])
-  if (parent) await $.env.set('PACER_PARENT', parent)
+  if (e.hook_event_name === 'SessionStart') return (introduce($, e).catch(() => {}), next(e)) // the client starts up meanwhile
+  const [{ context, halts }, others] = await Promise.all([askAhead($, e), next(e)])
   if (halts && others.block) return { ...others, block: undefined, preventContinuation: true }
   return context ? { ...others, additionalContext: [...(others.additionalContext ?? []), context.join('\n')] } : others
 }
@@ -119,7 +126,8 @@ export const register = (on) => {
   on('turn.complete', complete)
   on('session.compact', compact)
   on('agent.spawn', async ($, e, next) => {
-    const { refusal } = await ask($, 'spawn', e)
+    const asked = ask($, 'spawn', e)
+    const { refusal } = link.unwatched ? {} : await asked
     if (refusal) return { deny: refusal }
     const started = await next(e)
     ask($, 'spawned', { ...e, agentId: started.agentId }) // questions are taken in order

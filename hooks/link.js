@@ -8,6 +8,7 @@ export const link = {
   client: undefined, // its process id
   session: undefined,
   limited: false,
+  unwatched: false, // nothing is being steered, so nothing need wait but for the clock
   awake: false, // something has happened since the last tick
 }
 let starting, complained = false
@@ -26,6 +27,7 @@ export async function ask($, kind, e, more) {
   const answer = await exchange($, { kind, session: link.session, e, ...more }, () => link.live !== false)
   if (!answer) return link.live === false ? {} : failure($, kind === 'prompt' || kind === 'step')
   link.limited = answer.limited ?? link.limited
+  link.unwatched &&= !(link.limited || answer.refusal)
   complained = false
   for (const message of answer.messages ?? []) $.ui.log(message)
   for (const alert of answer.alerts ?? []) $.ui.notify(`pacer: ${alert}`).catch(() => {})

@@ -24,6 +24,7 @@ async function open($) {
   const { token, pid } = await $.process.open({ argv: [shell, `${env.CLAUDE_PLUGIN_ROOT}/hooks/run`, 'serve'], env })
   // The scripts stand down while it lives. On Windows their shell cannot look it up by this id.
   await $.env.set('PACER_PROCESS', pid && !isWindows ? String(pid) : undefined)
+  await $.env.set('PACER_RELAY', undefined) // an earlier process's
   return { token, text: '', waiting: new Map(), silentTicks: 0 }
 }
 

@@ -2,7 +2,7 @@
 
 import random
 
-from agent_pacer.rehearsal.script import Reply, delegate, search
+from agent_pacer.rehearsal.script import Reply, delegate
 
 ASKED = "Give your final report"
 
@@ -31,11 +31,11 @@ def cast(main, others=None, **roles):
 
 
 def stubborn(output=1000, most=200, **options):
-    """Ignores every notice. `output` may be a range."""
+    """Ignores every notice, and never repeats a call. `output` may be a range."""
 
     def script(request):
         size = random.Random(f"{request.role}{request.step}").choice(output) if isinstance(output, range) else output
-        tools = [search()] if request.step < most else []
+        tools = [("Glob", {"pattern": f"{{*.py,{request.step}}}"})] if request.step < most else []
         return Reply(tools, text=f"finding {request.role}-{request.step}", output=size, **options)
 
     return script

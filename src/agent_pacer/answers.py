@@ -37,6 +37,8 @@ class Answer:
         self.effort: str | None = None
         self.text: str | None = None  # to show: a message or its footer, the status, or a parting line
         self.alarming = False  # the status is of a limit that is near, or has acted
+        self.unwatched = False  # nothing can come of the agent's next request or spawn, so neither need wait
+        self.relay: str | None = None  # the folder through which a script can reach the bridge's process
         self.tools_may_run = False  # those of the response that is admitted, without asking
         self.overdue: list[str] = []  # subagents to end now
         self.interruption: str | None = None  # end the lead now, and tell it this

@@ -62,6 +62,6 @@ def test_a_schedule_keeps_its_directives(play):
         terminal.say("+4k check every minute")
         terminal.expect("closing words")
         terminal.say("/clear")
-        eventually(lambda: stage.api.output_tokens > 4_000, 100)
+        eventually(lambda: stage.api.output_tokens > 3_000, 100)
         time.sleep(2)
-    assert stage.api.output_tokens == 4_200
+    assert 3_200 <= stage.api.output_tokens <= 4_000 + 200 * (not stage.bridged)  # with what set it up

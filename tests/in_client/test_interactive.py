@@ -80,7 +80,8 @@ def test_each_firing_of_a_schedule_is_a_fresh_turn_that_cannot_raise_its_limit(p
         eventually(lambda: stage.api.output_tokens > 4_000, 100)
         time.sleep(2)
     first, second = stage.sessions()[0]["turns"][:2]
-    assert (first["output_tokens"], second["output_tokens"], second["stopped_by"]) == (200, 5_000, "turn.tokens")
+    assert (first["output_tokens"], second["limits"][0]["amount"], second["stopped_by"]) == (200, 4_800, "turn.tokens")
+    assert stage.api.output_tokens <= 5_000
 
 
 def test_the_status_area_the_status_command_and_watch_show_the_run(bridge):

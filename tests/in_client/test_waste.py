@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from agent_pacer.rehearsal.script import Reply
-from tests.models import ASKED, bash, cast, crowd, steps, stubborn
+from agent_pacer.rehearsal.script import Reply, search
+from tests.models import ASKED, bash, cast, crowd, steps
 from tests.scenes import eventually, newer_clients_only
 
 TOLD = "[pacer] You have made the same tool calls 4 times in a row"
@@ -15,6 +15,10 @@ TOLD = "[pacer] You have made the same tool calls 4 times in a row"
 
 def repeating(*commands, times):
     return steps(*[bash(command) for _ in range(times) for command in commands])
+
+
+def looping(_):
+    return Reply([search()], output=1000)
 
 
 def from_transcripts(stage):
@@ -44,7 +48,7 @@ def test_waiting_and_changing_output_are_no_loop_and_a_run_of_failures_is_only_r
 
 
 def test_repeats_stop_an_agent_and_the_lead(play):
-    stage = play(cast(lambda request: Reply(crowd(1)) if not request.step else stubborn()(request), stubborn()))
+    stage = play(cast(lambda request: Reply(crowd(1)) if not request.step else looping(request), looping))
     stage.policy('[turn]\nrepeats = 7\n[agent."*"]\nrepeats = 5')
     assert "turn.repeats" in stage.claude().shown
     assert (len(stage.api.of("w0")), len(stage.api.of("main"))) == (6, 9)
@@ -107,7 +111,7 @@ def collector():
 
 
 def test_a_collector_gets_stops_findings_and_each_agent_s_cost_with_no_content(bridge, collector):
-    stage = bridge(cast(steps(crowd(1, description="secret", effort="low")), stubborn()))
+    stage = bridge(cast(steps(crowd(1, description="secret", effort="low")), looping))
     telemetry = {
         "CLAUDE_CODE_ENABLE_TELEMETRY": "1",
         "OTEL_LOGS_EXPORTER": "otlp",

@@ -17,8 +17,17 @@ class Model(Record):
     version: tuple[int, int] | None = None
 
 
+_known: dict[str, Model] = {}
+
+
 def read(spelling: str) -> Model:
     """`claude-opus-4-6` from `anthropic/claude-opus-4.6`, `us.anthropic.claude-opus-4-6-v1:0` and the like."""
+    if spelling not in _known:  # without `functools`, which a hook script would have to import
+        _known[spelling] = _parse(spelling)
+    return _known[spelling]
+
+
+def _parse(spelling: str) -> Model:
     words = "".join(one if one.isalnum() else " " for one in spelling.lower().removesuffix("[1m]")).split()
     if "claude" in words:
         words = words[len(words) - words[::-1].index("claude") :]

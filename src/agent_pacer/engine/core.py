@@ -133,7 +133,8 @@ class Engine:
 
     def _recall(self, event: Event) -> tuple[SessionCache, Ledger]:
         # A script begins the turn of a command that runs as a fork, and its agent's start is the bridge's first news.
-        if not self._cache or self._cache.session != event.session or isinstance(event, events.AgentStarted):
+        may_be_stale = event.by_script or isinstance(event, events.AgentStarted)
+        if not self._cache or self._cache.session != event.session or may_be_stale:
             known = self._cache if self._cache and self._cache.session == event.session else None
             self._cache = session_cache.recall(event.session) or known
         if self._cache is None or (isinstance(event, events.SessionStarted) and not event.compacted):

@@ -75,6 +75,9 @@ class Turn(Record):
         """Whether it is known that no reading will come."""
         return self.quota == {}
 
+    def window(self, unit: str) -> Window | None:
+        return Window(**self.quota[unit]) if self.quota and unit in self.quota else None
+
     def windows(self) -> dict[str, Window]:
         return {unit: Window(**fields) for unit, fields in (self.quota or {}).items()}
 

@@ -115,7 +115,7 @@ def _used(limit: Limit, spent: dict[str, float], turn: Turn, now: float) -> floa
         return now - (limit.since or now)
     if limit.measure != "quota":
         return spent[limit.unit]
-    if not (window := turn.windows().get(limit.unit)):
+    if not (window := turn.window(limit.unit)):
         return 0
     return window.of_turn(spent["usd"]) if limit.scope == "turn" else window.of_account(spent["usd"], now)
 

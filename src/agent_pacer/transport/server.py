@@ -1,5 +1,6 @@
 """The bridge's warm process: questions on standard input, answers on standard output, in any order."""
 
+import contextlib
 import importlib
 import json
 import os
@@ -14,6 +15,7 @@ from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
 
 _FEW = 3
+_NEEDED_FIRST = ("psutil", *(f"agent_pacer.engine.on.{name}" for name in ("session", "agent", "prompt", "request")))
 
 
 class Server:
@@ -21,6 +23,7 @@ class Server:
         self._engine, self._write = engine, write
         self._held: dict[int, events.Event] = {}
         self._writing = threading.Lock()
+        self._relay: str | None = None
 
     def receive(self, line: bytes) -> None:
         question = json.loads(line)
@@ -35,10 +38,12 @@ class Server:
             return
         if event is None:
             self._reply(question["id"], Answer())
+            if question["kind"] == "hello":
+                _warm_up()
             return
         if isinstance(event, events.AgentEnded):
             self._drop_held(event.agent)
-        self._answer(question["id"], event)
+        self._answer(question["id"], event, wants_relay=bool(question.get("wants_relay")))
         if isinstance(event, events.WorktreeWanted):  # the code for worktrees loads while the client makes the worktree
             threading.Thread(
                 target=importlib.import_module, args=("agent_pacer.worktrees.keeper",), daemon=True
@@ -57,8 +62,12 @@ class Server:
             if (refused := refused + (id_ in self._held)) == _FEW:
                 return
 
-    def _answer(self, id_: int, event: events.Event) -> None:
+    def _answer(self, id_: int, event: events.Event, *, wants_relay: bool = False) -> None:
         answer = self._engine.handle(event)
+        if wants_relay:
+            from agent_pacer.transport import relay
+
+            answer.relay = self._relay = self._relay or relay.start(event.session)
         if answer.held:
             event.repeated = True
             self._held[id_] = event
@@ -84,6 +93,13 @@ class Server:
         line = json.dumps({"id": id_, "limited": self._engine.limited, **bridge.render(answer)})
         with self._writing:
             self._write(line.encode() + b"\n")
+
+
+def _warm_up() -> None:
+    """While the client is still starting."""
+    with contextlib.suppress(ImportError):  # which the first event that needs it tells of
+        for name in _NEEDED_FIRST:
+            importlib.import_module(name)
 
 
 def serve() -> None:

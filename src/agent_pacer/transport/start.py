@@ -30,12 +30,15 @@ def _look_for_libraries() -> None:
 
 
 def _start(name: str, registration: str) -> None:
+    gc.disable()  # importing makes no garbage, and a script ends before there is any
     if name == "serve":
         from agent_pacer.transport import server
 
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
         server.serve()
     else:
-        gc.disable()  # this process ends before there is anything to collect
         from agent_pacer.transport import script
 
         script.run(name, registration)

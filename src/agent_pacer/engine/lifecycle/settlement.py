@@ -6,7 +6,7 @@ from agent_pacer.client.transcripts import latest
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.effort import record as effort
 from agent_pacer.engine.lifecycle import agents
-from agent_pacer.engine.limits import admission, gauges, pausing
+from agent_pacer.engine.limits import admission, pausing
 from agent_pacer.engine.usage import reconcile, transcripts
 from agent_pacer.ledger import spend
 from agent_pacer.ledger.rows import Agent, Session
@@ -56,7 +56,7 @@ def settle(outer: EventContext, *, for_good: bool, sparing_background: bool = Fa
     if for_good:
         if lead:
             reconcile.with_bill(lead)
-            admission.note_passed(lead, gauges.read(lead) if lead.agent.seen > lead.turn.started else [])
+            admission.note_passed(lead, None if lead.agent.seen > lead.turn.started else [])
         last_seen = max((agent.seen for agent in outer.ledger.agents(session.id)), default=session.active)
         session.ended, session.settled = last_seen, not spared
 

@@ -78,8 +78,9 @@ def stop(ctx: AgentContext, limit: Limit, gauge: decide.Gauge | None = None) -> 
     outcomes.refuse_stopped(ctx)
 
 
-def note_passed(ctx: AgentContext, readings: list[Meter]) -> None:
-    if limit := next((one.limit for one in readings if one.gauge.spent > one.limit.amount * _ROUNDING), None):
+def note_passed(ctx: AgentContext, readings: list[Meter] | None = None) -> None:
+    used = gauges.spent(ctx) if readings is None else [(one.limit, one.gauge.spent) for one in readings]
+    if limit := next((limit for limit, amount in used if amount > limit.amount * _ROUNDING), None):
         outcomes.passed(ctx, limit)
 
 

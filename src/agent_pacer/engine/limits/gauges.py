@@ -26,13 +26,18 @@ class Meter(Record):
 
 def read(ctx: AgentContext, newcomer: Agent | None = None) -> list[Meter]:
     """The limits on spend, as the agent's next request meets them, or as a `newcomer`'s first would."""
-    limits = ctx.rules.limits + ([] if newcomer else ctx.own_limits)
-    limits = [one for one in limits if one.measure == "spend" or one.unit in (ctx.turn.quota or ())]
+    limits = _on_spend(ctx, ctx.rules.limits + ([] if newcomer else ctx.own_limits))
     if not limits:
         return []
     reader = _Reader(ctx, newcomer or ctx.agent, {spend.kind_of(limit) for limit in limits})
     used = spend.against(ctx.ledger, limits, reader.names, ctx.turn, ctx.now)
-    return [Meter(limit=limit, gauge=reader.gauge(limit, spent)) for limit, spent in zip(limits, used, strict=True)]
+    return [Meter(limit=limit, gauge=reader.gauge(limit, amount)) for limit, amount in zip(limits, used, strict=True)]
+
+
+def spent(ctx: AgentContext) -> list[tuple[Limit, float]]:
+    """What is used of each limit on spend, for when no request is to be decided on."""
+    limits = _on_spend(ctx, ctx.rules.limits + ctx.own_limits)
+    return list(zip(limits, spend.against(ctx.ledger, limits, scope_names(ctx), ctx.turn, ctx.now), strict=True))
 
 
 def for_newcomer(ctx: AgentContext, type_: str | None) -> list[Meter]:
@@ -62,8 +67,8 @@ def for_newcomer(ctx: AgentContext, type_: str | None) -> list[Meter]:
 
 def exhausted(readings: list[Meter]) -> Limit | None:
     """Of the limits of which nothing is left, the one that lasts longest, as only its cure works."""
-    spent = (meter.limit for meter in readings if meter.gauge.spent >= meter.limit.amount)
-    return max(spent, key=lambda limit: _BY_LENGTH.index(limit.scope), default=None)
+    empty = (meter.limit for meter in readings if meter.gauge.spent >= meter.limit.amount)
+    return max(empty, key=lambda limit: _BY_LENGTH.index(limit.scope), default=None)
 
 
 def scope_names(ctx: AgentContext) -> dict[str, str]:
@@ -76,19 +81,23 @@ def bound(ctx: AgentContext, unit: units.Unit, output: float) -> float:
     return conversation.price(prices) + output * prices.output
 
 
+def _on_spend(ctx: AgentContext, limits: list[Limit]) -> list[Limit]:
+    return [one for one in limits if one.measure == "spend" or one.unit in (ctx.turn.quota or ())]
+
+
 def _outlook(ctx: AgentContext, agent: Agent, unit: str) -> tuple[estimate.Conversation, Prices]:
     if unit == units.TOKENS.name:
         return estimate.Conversation(size=0), IN_TOKENS
     model = agent.model or ctx.agent.model or "unknown"
     conversation = forecast.conversation(ctx, agent, model)
     prices = record.prices(ctx, model, conversation)
-    if window := ctx.turn.windows().get(unit):  # so that it is paced as dollars are, in points
+    if window := ctx.turn.window(unit):  # so that it is paced as dollars are, in points
         prices = Prices(**{name: price * window.per_dollar() for name, price in vars(prices).items()})
     return conversation, prices
 
 
 class _Reader:
-    """Limits of one unit and kind meet the same peers, who are worked out once."""
+    """Most limits of one unit meet the same peers, who are worked out once."""
 
     def __init__(self, ctx: AgentContext, agent: Agent, kinds: set[str]) -> None:
         self._ctx, self._agent, self.names = ctx, agent, scope_names(ctx)
@@ -103,22 +112,29 @@ class _Reader:
         self._waiting = {(one.session, one.parent) for one in (agent, *self._others)}  # on agents of their own
         self._flying = [one for one in ledger.reservations() if abs(wall - one.renewed) < LEASE_SECONDS]
         self._needs: dict[tuple[int, str, float], Need] = {}
-        self._known: dict[tuple[str, str, float], tuple[Need, Peers, float, float]] = {}
+        self._known: dict[tuple[object, ...], tuple[Peers, float, float]] = {}
+        self._outlooks: dict[tuple[int, str], tuple[estimate.Conversation, Prices]] = {}
 
     def gauge(self, limit: Limit, spent: float) -> Gauge:
         ctx, kind = self._ctx, spend.kind_of(limit)
-        scale = min(1.0, limit.amount / _outlook(ctx, self._agent, limit.unit)[1].output / _SMALL_LIMIT)
-        if (key := (kind, limit.unit, scale)) not in self._known:
-            own = self._need(self._agent, limit.unit, scale)
-            shared = kind != "agent"
-            soon, late = self._closings(limit.unit, scale) if shared else (0.0, 0.0)
-            self._known[key] = (own, self._peers(kind, limit.unit, scale) if shared else Peers(), soon, late)
-        own, peers, closing, late_closing = self._known[key]
+        scale = min(1.0, limit.amount / self._outlook(self._agent, limit.unit)[1].output / _SMALL_LIMIT)
+        own, peers, closing, late_closing = self._need(self._agent, limit.unit, scale), Peers(), 0.0, 0.0
+        if kind != "agent":
+            others = [one for one in self._others if self._shares(one, kind)]
+            flying = [one for one in self._flying if self.names[kind] in one.scopes]
+            if (key := (limit.unit, scale, *map(id, (*others, *flying)))) not in self._known:
+                self._known[key] = (self._peers(others, flying, limit.unit, scale), *self._closings(limit.unit, scale))
+            peers, closing, late_closing = self._known[key]
         # Agents start while the lead's first response still streams, before any prompt's size is known.
         if limit.unit != units.TOKENS.name and forecast.is_guessed(ctx, self._agent):  # and a guess refuses nothing
             prompt = min(own.prompt, max(0, limit.amount - spent) / 2)
             own, closing, late_closing = Need(prompt=prompt, per_token=own.per_token, usual=own.usual, report=0), 0, 0
         return Gauge(limit=limit.amount, spent=spent, own=own, peers=peers, closing=closing, late_closing=late_closing)
+
+    def _outlook(self, agent: Agent, unit: str) -> tuple[estimate.Conversation, Prices]:
+        if (key := (agent.serial, unit)) not in self._outlooks:
+            self._outlooks[key] = _outlook(self._ctx, agent, unit)
+        return self._outlooks[key]
 
     def _need(self, agent: Agent, unit: str, scale: float) -> Need:
         if (key := (agent.serial, unit, scale)) not in self._needs:
@@ -128,7 +144,7 @@ class _Reader:
             crowd = (1 + len(self._others)) ** (0.45 if self._ctx.transport.holds else 0.8)
             margin = scale * crowd if agent is self._agent and not self._is_lead else 0
             self._needs[key] = estimate.need(
-                *_outlook(self._ctx, agent, unit),
+                *self._outlook(agent, unit),
                 usual=usual,
                 report=max(report, min(usual, estimate.LONGEST_USUAL_REPORT)),
                 margin=margin,
@@ -136,12 +152,11 @@ class _Reader:
             )
         return self._needs[key]
 
-    def _peers(self, kind: str, unit: str, scale: float) -> Peers:
+    def _peers(self, others: list[Agent], reservations: list[Reservation], unit: str, scale: float) -> Peers:
         ctx, peers = self._ctx, Peers()
-        reservations = [one for one in self._flying if self.names[kind] in one.scopes]
         flying = {one.agent for one in reservations}
-        peers.reserved = sum(_amount(ctx, one, unit) for one in reservations)
-        for other in (one for one in self._others if self._shares(one, kind)):
+        peers.reserved = _reserved(ctx, reservations, unit)
+        for other in others:
             need, is_waiting = self._need(other, unit, scale), (other.session, other.id) in self._waiting
             peers.senders += not is_waiting
             if other.phase == "new" and other.serial not in flying:  # it has no claim before it has begun
@@ -190,7 +205,7 @@ class _Reader:
         return soon + output + earlier, late + output + earlier
 
 
-def _amount(ctx: AgentContext, reservation: Reservation, unit: str) -> float:
-    if window := ctx.turn.windows().get(unit):
-        return reservation.usd * window.per_dollar() * window.doubt()
-    return float(getattr(reservation, unit))
+def _reserved(ctx: AgentContext, reservations: list[Reservation], unit: str) -> float:
+    if window := ctx.turn.window(unit):
+        return sum(one.usd for one in reservations) * window.per_dollar() * window.doubt()
+    return float(sum(getattr(one, unit) for one in reservations))

@@ -21,6 +21,11 @@ def show_clock(ctx: AgentContext) -> None:
         ctx.answer.context.append(line)
 
 
+def note_if_unwatched(ctx: AgentContext) -> None:
+    is_steered = meters.stop_request(ctx) or ctx.agent.stopped_by or ctx.turn.verdict
+    ctx.answer.unwatched = not (ctx.outer.cache.limited or ctx.bounds or is_steered)
+
+
 def brief(ctx: AgentContext, readings: list[Meter], *, with_clock: bool) -> None:
     """The bridge is asked again when the request is ready. For hook scripts this is the last chance."""
     agent, deadlines = ctx.agent, meters.deadlines(ctx)
@@ -35,6 +40,7 @@ def brief(ctx: AgentContext, readings: list[Meter], *, with_clock: bool) -> None
         admission.gate(ctx, readings)
         if ctx.answer.refusal:
             return
+    note_if_unwatched(ctx)
     if with_clock:
         show_clock(ctx)
     if has_notes:

@@ -66,7 +66,7 @@ def run_ended(ctx: AgentContext, run: str) -> None:
 def publish_spend(ctx: AgentContext) -> None:
     """A script can neither count dollars nor hear of a changed limit, so it reads both from a file."""
     if amounts := {limit.key: limit.amount for limit in ctx.rules.limits}:
-        dollars = {one.limit.key: one.gauge.spent for one in gauges.read(ctx) if one.limit.unit != units.TOKENS.name}
+        dollars = {limit.key: used for limit, used in gauges.spent(ctx) if limit.unit != units.TOKENS.name}
         workflows.write_spend(ctx.session.transcript, ctx.turn.serial, {"spent": dollars, "amounts": amounts})
 
 

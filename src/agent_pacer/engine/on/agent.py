@@ -4,7 +4,7 @@ from agent_pacer import events
 from agent_pacer.engine import outcomes, worktrees
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, entry
-from agent_pacer.engine.limits import admission, gauges, meters, pausing, warnings
+from agent_pacer.engine.limits import admission, meters, pausing, warnings
 from agent_pacer.engine.usage import bill, forecast, transcripts
 from agent_pacer.engine.usage import record as usage
 from agent_pacer.ledger import session_cache
@@ -46,6 +46,7 @@ def _started(ctx: AgentContext, event: events.AgentStarted) -> None:
         outcomes.begin_work(agent)
     worktrees.agent_started(ctx, event.cwd)
     warnings.show_clock(ctx)
+    warnings.note_if_unwatched(ctx)
     warnings.watch_tools_if_near(ctx, meters.deadlines(ctx))
     if not ctx.transport.holds and (agent.run or agent.type == events.WORKFLOW_AGENT):
         from agent_pacer.engine.limits import workflows
@@ -65,7 +66,7 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
     agents.finish(ctx)
     if event.billed is not None:
         bill.follow(ctx, event.billed, key=f"{agent.serial} {ctx.now}")
-    admission.note_passed(ctx, gauges.read(ctx))
+    admission.note_passed(ctx)
     if ctx.transport.holds:
         ctx.answer.halts = bool(agent.stopped_by)  # even if another hook would send it back to work
     else:

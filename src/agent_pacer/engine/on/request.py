@@ -68,10 +68,9 @@ def _responded(ctx: AgentContext, event: events.Responded) -> None:
     elif reservation:
         _learn(ctx, event, event.usage, reservation)
     if not event.tools:  # or else the batch that follows looks at the limits
-        readings = gauges.read(ctx)
-        admission.note_passed(ctx, readings)
+        admission.note_passed(ctx)
         if event.was_cut:
-            warnings.after_cut(ctx, readings)
+            warnings.after_cut(ctx, gauges.read(ctx))
         elif ctx.turn.verdict and ctx.has_last_word:
             ctx.answer.text = notices.footer(ctx.turn.verdict)
 
