@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import accuracy, ceiling, commands, driver, history, memory, requests, worktrees
+from benchmarks import accuracy, ceiling, commands, driver, history, memory, quota, requests, worktrees
 from benchmarks.bench import Bench
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "list": worktrees.listing,
     "ceiling": ceiling.in_driver,
     "ceiling-in-client": ceiling.in_client,
+    "quota": quota.run,
     "estimates": accuracy.estimates,
     "effort": accuracy.effort,
 }
@@ -32,7 +33,7 @@ EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
 @click.option("--ccusage", type=EXISTING, help="ccusage's executable, for `history`.")
 @click.option("--transcripts", type=EXISTING, help="Real transcripts, for `estimates`, and for `history` to multiply.")
 @click.option("--effort-cases", type=EXISTING, help="A file of observed levels, for `effort`.")
-@click.option("--seed", default=1000, show_default=True, help="The first, for `ceiling`.")
+@click.option("--seed", default=1000, show_default=True, help="The first, for `ceiling` and `quota`.")
 @click.option("--rounds", default=5, show_default=True)
 def main(parts: tuple[str, ...], **options) -> None:
     """Run the PARTS, or all of them, and print Markdown tables."""

@@ -1,7 +1,9 @@
 """How long the driver takes over one job, with every limit on."""
 
+import contextlib
 import os
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from unittest import mock
 
@@ -10,12 +12,16 @@ from tests.driver import Simulation
 from tests.models import cast, crowd, steps, stubborn
 
 
-def simulated(script, *prompts: str, **options) -> Simulation:
-    """Plays the prompts in a throwaway home."""
+@contextlib.contextmanager
+def simulation(script, **options) -> Iterator[Simulation]:
     with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, {"HOME": home}, clear=True):
-        simulation = Simulation(script, **options)
-        simulation.claude(*prompts)
-    return simulation
+        yield Simulation(script, **options)
+
+
+def simulated(script, *prompts: str, **options) -> Simulation:
+    with simulation(script, **options) as played:
+        played.claude(*prompts)
+    return played
 
 
 def run(bench: Bench) -> None:

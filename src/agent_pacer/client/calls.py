@@ -17,7 +17,7 @@ def digest(calls: "Iterable[tuple[str, object, object]]") -> int | None:
     total = 0
     for name, given, result in calls:
         if isinstance(given, dict) and isinstance(command := given.get("command"), str):
-            if any(word in f" {command.lower()} " for word in _WAITING_WORDS):
+            if any(map(f" {command.lower()} ".__contains__, _WAITING_WORDS)):
                 return None
             given = command  # its description is only a label
         if name in _WAITING_TOOLS or "wait" in name.lower():

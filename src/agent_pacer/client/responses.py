@@ -130,25 +130,25 @@ def _name(value: object) -> str:
     return value if value.isascii() else value.encode(errors="replace").decode()
 
 
-def _count(counts: Json, key: str) -> int:
-    value = counts.get(key) or 0
-    if type(value) is not int or not 0 <= value < 10**12:
-        raise ValueError(f"{key} is not a count")
-    return value
-
-
 def usage_of(counts: Json, model: str) -> Usage:
-    """From the API's `usage`, or from the flatter one that the bridge is given."""
+    """From the API's `usage`, or from the flatter one that the bridge is given. Raises TypeError or ValueError."""
+    get = counts.get
+    new, output = get("input_tokens") or 0, get("output_tokens") or 0
+    read, write = get("cache_read_input_tokens") or 0, get("cache_creation_input_tokens") or 0
+    for_an_hour = (get("cache_creation") or counts).get("ephemeral_1h_input_tokens") or 0
+    searches = (get("server_tool_use") or {}).get("web_search_requests") or 0
+    if not 0 <= new | output | read | write | for_an_hour | searches < 2**40:  # only whole numbers have `|`
+        raise ValueError("usage holds something that is not a count")
     return Usage(
         model=model,
-        input_tokens=_count(counts, "input_tokens"),
-        output_tokens=_count(counts, "output_tokens"),
-        cache_read_tokens=_count(counts, "cache_read_input_tokens"),
-        cache_write_tokens=_count(counts, "cache_creation_input_tokens"),
-        hour_cache_write_tokens=_count(counts.get("cache_creation") or counts, "ephemeral_1h_input_tokens"),
-        web_searches=_count(counts.get("server_tool_use") or {}, "web_search_requests"),
-        fast=counts.get("speed") == "fast",
-        in_one_country=counts.get("inference_geo") == "us",
+        input_tokens=new,
+        output_tokens=output,
+        cache_read_tokens=read,
+        cache_write_tokens=write,
+        hour_cache_write_tokens=for_an_hour,
+        web_searches=searches,
+        fast=get("speed") == "fast",
+        in_one_country=get("inference_geo") == "us",
     )
 
 

@@ -24,17 +24,15 @@ IN_TOKENS = Prices(read=0, write=0, output=1)
 
 def cost(usage: Usage, rates: Json) -> float:
     prompt, hour = usage.prompt_tokens, usage.hour_cache_write_tokens
-    counts = (
-        ("input", usage.input_tokens),
-        ("output", usage.output_tokens),
-        ("cache_read", usage.cache_read_tokens),
-        ("cache_write", usage.cache_write_tokens - hour),
-        ("hour_cache_write", hour),
+    tokens = (
+        usage.input_tokens * rate(rates["input"], prompt)
+        + usage.output_tokens * rate(rates["output"], prompt)
+        + usage.cache_read_tokens * rate(rates["cache_read"], prompt)
+        + max(0, usage.cache_write_tokens - hour) * rate(rates["cache_write"], prompt)
+        + (hour and hour * rate(rates["hour_cache_write"], prompt))
     )
-    tokens = sum(count * rate(rates[kind], prompt) for kind, count in counts if count > 0)
-    return tokens * (_ONE_COUNTRY if usage.in_one_country else 1) + usage.web_searches * rate(
-        rates["web_search"], prompt
-    )
+    searches = usage.web_searches and usage.web_searches * rate(rates["web_search"], prompt)
+    return tokens * (_ONE_COUNTRY if usage.in_one_country else 1) + searches
 
 
 def prices(rates: Json, prompt: float, *, hour_cache: bool, factor: float) -> Prices:

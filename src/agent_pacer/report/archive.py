@@ -22,7 +22,7 @@ from agent_pacer.report import replay
 from agent_pacer.report.findings import Loop
 
 _PARALLEL_BYTES = 20 * 1024 * 1024
-_WORKERS = 2  # each is another interpreter's memory
+_MOST_WORKERS = 4  # each is another interpreter's memory
 
 Group = tuple[str, str, str | None]  # day, model and effort
 # Message id, request id, digest, time, group, the ledger's SUMS followed by the unrecorded output and the tokens
@@ -65,7 +65,7 @@ def read_all(files: list[File]) -> Iterator[Reading]:
     if len(files) < 2 or sum(file.size for file in files) < _PARALLEL_BYTES:
         yield from map(_read, files)
         return
-    with ProcessPoolExecutor(_WORKERS) as pool:
+    with ProcessPoolExecutor(min(_MOST_WORKERS, os.cpu_count() or 1)) as pool:
         yield from pool.map(_read, files, chunksize=max(1, min(64, len(files) // 64)))
 
 
@@ -92,27 +92,21 @@ def _owner(path: str) -> Owner:
 def _read(file: File) -> Reading:
     path, is_lead = file.path, file.owner[1] == MAIN
     reader, reading = transcripts.Reader(path, is_lead=is_lead), Reading(entries=[], loops=[], nested={})
-    batches: list[replay.Batch] = []
-
-    def noting() -> Iterator[Response]:
-        for response in reader:
-            reading.cwd = reading.cwd or response.cwd
-            reading.is_fork |= response.copied_from not in (None, file.owner[0])
-            batches.append(replay.batch(response))
-            yield response
-
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return changed(reading, fault="not a readable file")
-        reading.entries = _entries(noting())
+        responses = list(reader)
+        reading.entries = _entries(responses)
         if not reading.entries and not transcripts.looks_like_one(path):
             return changed(reading, fault="not a transcript")
-        reading.loops = replay.loops_in(path, batches)
-        reading.nested = {agent: _entries(own) for agent, own in old_layouts.subagents(path, reader.nested).items()}
+        reading.loops = replay.loops_in(path, responses)
+        if reader.nested:
+            reading.nested = {agent: _entries(own) for agent, own in old_layouts.subagents(path, reader.nested).items()}
     except OSError as error:
         return changed(reading, entries=[], fault=error.strerror)
     reading.fault = wording.counted(reader.skipped_lines, "unreadable line") if reader.skipped_lines else None
-    reading.error = reader.error
+    reading.error, reading.cwd = reader.error, next((one.cwd for one in responses if one.cwd), "")
+    reading.is_fork = any(one.copied_from not in (None, file.owner[0]) for one in responses)
     if is_lead:
         reading.billed = (lookups.bill(path) or {}).get("usd", 0)
     else:

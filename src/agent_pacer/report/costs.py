@@ -1,9 +1,12 @@
 """What each kind of token took of a cost. The total is the ledger's, and list prices say how it divides."""
 
+import operator
+
 from agent_pacer.prices import rates
 from agent_pacer.record import Json
 
 KINDS = ("output", "cache_write", "cache_read", "input")
+_TOKENS = operator.itemgetter(*(f"{kind}_tokens" for kind in KINDS))
 # The usual proportions, for a model whose rates the ledger no longer holds.
 USUAL_RATES = {
     kind: [[0, rate]]
@@ -13,10 +16,11 @@ USUAL_RATES = {
 
 def per_token(counts: Json, listed: Json, hour_share: float) -> dict[str, float]:
     """Dollars for one token of each kind, such that the counts come to their `usd`."""
-    prompt = sum(counts[f"{kind}_tokens"] for kind in KINDS[1:]) / max(1, counts.get("requests", 1))
+    tokens = _TOKENS(counts)
+    prompt = sum(tokens[1:]) / max(1, counts.get("requests", 1))
     prices = {kind: rates.rate(listed[kind], prompt) for kind in KINDS}
     prices["cache_write"] += hour_share * (rates.rate(listed["hour_cache_write"], prompt) - prices["cache_write"])
-    total = sum(counts[f"{kind}_tokens"] * price for kind, price in prices.items())
+    total = sum(map(operator.mul, tokens, prices.values()))
     return {kind: price * counts["usd"] / total if total else 0 for kind, price in prices.items()}
 
 
