@@ -29,7 +29,9 @@ class Window(Record):
         if self.points is None:  # what others drew since the last turn is not this one's
             self.points, self.changed_at, self.unpriced = usd * (self.rate or 0), usd, 0 if self.rate else usd
         elif reading.resets < self.resets - _SAME_RESET_SECONDS or not (is_new or reading.used >= self.used):
-            return  # a slow response, with an older reading
+            # A slow response, with an older reading. The later one holds its dollars already.
+            self.changed_at, self.read_at = self.changed_at + usd - self.read_at, usd
+            return
         elif is_new:  # the old window's last fraction was never shown
             self.points += self.unseen(self.read_at) + reading.used
             self.changed_at, self.anchor, self.has_reset = usd, None, True

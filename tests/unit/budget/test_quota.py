@@ -29,6 +29,13 @@ def test_a_late_response_s_older_reading_is_neither_a_reset_nor_counted_again():
     assert followed((20, RESETS), (22, RESETS), (21, RESETS), (22, RESETS), (99, 0)).points == 2
 
 
+def test_a_late_response_s_dollars_are_not_added_to_the_reading_that_holds_them():
+    window = followed((20, RESETS), (22, RESETS), (24, RESETS), (26, RESETS))
+    before = window.of_turn(3)
+    window.take(Reading(used=21, resets=RESETS), 4)
+    assert window.of_turn(4) == before
+
+
 def test_points_on_both_sides_of_a_reset_are_added():
     assert followed((20, RESETS), (24, RESETS), (3, 2 * RESETS)).points == 7
 
