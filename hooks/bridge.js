@@ -10,7 +10,7 @@ const TICK_MS = 400
 const LONGEST_TIMER_MS = 2_000_000_000
 
 let leadTurn, abortedTurn, silencing, ownQuiet
-let ticking = false, isPaused = false, overheard = false, prompting = 0
+let ticking = false, isPaused = false, overheard = false, signedIn = false, prompting = 0
 const strayTasks = []
 
 // An organisation's client keeps classic events from a person's modules, and the scripts then supply those.
@@ -37,7 +37,8 @@ async function bePatient($) {
 }
 
 async function prompt($, e, next) {
-  const facts = { billed: await billed($), model: await $.session.model(), wants_relay: !silencing }
+  const facts = { billed: await billed($), model: await $.session.model(), wants_relay: !silencing, signed_in: signedIn }
+  signedIn = false
   const { refusal, context, may_pause, relay } = await ask($, 'prompt', e, facts)
   if (refusal) return { drop: refusal }
   if (!link.live) return next(e)
@@ -152,6 +153,7 @@ export const register = (on) => {
     const { refusal, input } = others.deny ? {} : await ask($, 'workflow', others.updatedInput ?? e, { call: e.tool_use_id })
     return refusal ? { deny: refusal } : input ? { ...others, updatedInput: input } : others
   })
+  on('command.run', { command: 'login' }, ($, e, next) => ((signedIn = true), next(e)))
   on('command.run', { command: 'pacer:status' }, async ($, e, next) => {
     const { text } = await ask($, 'status', e)
     return text ? { text, isTextDisplayOnly: true } : next(e)

@@ -77,7 +77,7 @@ function mustWait(request) {
 
 // A timer uses up the hook's own time, after which the request would fail. Waiting for a program does not.
 function pause($, polls) {
-  return polls < QUICK_POLLS ? $.clock.sleep(POLL_MS) : sleep($, 0.2)
+  return polls < QUICK_POLLS ? $.clock.sleep(POLL_MS) : sleep($, 0.2).next()
 }
 
 // Resolves once the request may be started. Call `sent` at its first chunk, and `release` when it needs no more.

@@ -21,7 +21,7 @@ async function open($) {
   const env = await $.process.hookEnv()
   const isWindows = env.CLAUDE_PLUGIN_ROOT.includes(':\\')
   if (isWindows) shell = await gitBash($)
-  const { token, pid } = await $.process.open({ argv: [shell, `${env.CLAUDE_PLUGIN_ROOT}/hooks/run`, 'serve'], env })
+  const { token, pid } = await $.process.open({ argv: [shell, `${env.CLAUDE_PLUGIN_ROOT}/hooks/run`, 'serve'], env, cwd: env.CLAUDE_PROJECT_DIR })
   // The scripts stand down while it lives. On Windows their shell cannot look it up by this id.
   await $.env.set('PACER_PROCESS', pid && !isWindows ? String(pid) : undefined)
   await $.env.set('PACER_RELAY', undefined) // an earlier process's
@@ -60,7 +60,7 @@ function wait($, pipe, waiter) {
   return new Promise((resolve) => {
     waiter.wake = resolve
     if (!pipe.reading) start(read($, pipe), pipe, 'reading')
-    else if (waiter.ticks >= PATIENT_TICKS && !waiter.sleeping) start(sleep($, SLEEP_SECONDS), waiter, 'sleeping')
+    else if (waiter.ticks >= PATIENT_TICKS && !waiter.sleeping) start((waiter.sleeper = sleep($, SLEEP_SECONDS)).next(), waiter, 'sleeping')
   })
 }
 
@@ -72,6 +72,7 @@ async function attempt($, id, text) {
   await $.process.send({ token: pipe.token, text }).catch((error) => (waiter.error = error))
   while (!(waiter.answer || waiter.error || pipe.dropped)) await wait($, pipe, waiter)
   pipe.waiting.delete(id)
+  waiter.sleeper?.return().catch(() => {}) // a headless client would wait for it to end
   if (!pipe.reading) wakeAll(pipe)
   else pipe.reading.then(() => pipe.reading || wakeAll(pipe))
   if (waiter.answer) return waiter.answer
@@ -79,8 +80,9 @@ async function attempt($, id, text) {
   drop($, pipe)
 }
 
+// A program starts in the asking agent's folder unless told otherwise, and that may be a worktree that has gone.
 export function sleep($, seconds) {
-  return $.process.run([shell, '-c', `sleep ${seconds}`])
+  return $.process.spawn({ argv: [shell, '-c', `exec sleep ${seconds}`], cwd: '/' })
 }
 
 function trim(key, value) {

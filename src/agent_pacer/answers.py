@@ -51,6 +51,11 @@ class Answer:
         self.outcomes: list[Outcome] = []
         self.jobs: list[Callable[[], None]] = []  # slow work, to do once the ledger is unlocked and before answering
 
+    def carry(self, unsent: "Answer") -> None:
+        """Takes on all that another answer had for people."""
+        for name in ("messages", "alerts", "records", "jobs"):
+            getattr(self, name)[:0] = getattr(unsent, name)
+
     def copy(self) -> "Answer":
         other = Answer()
         vars(other).update((name, list(one) if type(one) is list else one) for name, one in vars(self).items())

@@ -71,6 +71,7 @@ class Prompted(Event):
     delivered: list[str]  # the agents, calls and workflow runs whose end it announces
     billed: float | None = None  # the client's own running total, in dollars
     model: str | None = None  # the lead's
+    signed_in: bool = False  # since the last prompt, perhaps to another account
     interjected: bool = False  # typed while the lead was at work
     id: str | None = None  # the client's, which an interjected prompt shares with the one before it
     opening: object = None  # what the engine has read for the turn that it starts

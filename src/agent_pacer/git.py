@@ -100,3 +100,12 @@ def paths(folder: Path, *inner: str) -> list[Path]:
     """Where git keeps each of these files for the checkout."""
     options = (word for name in inner for word in ("--git-path", name))
     return [folder / line for line in run(folder, "rev-parse", *options).split("\n")]
+
+
+def ignore(folder: Path, name: str) -> None:
+    """Keeps it out of the status, in this clone alone."""
+    if not attempt(folder, "check-ignore", name):
+        (exclude,) = paths(folder, "info/exclude")
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("a") as file:
+            file.write(f"\n**/{name}\n")

@@ -147,4 +147,4 @@ def test_the_status_has_a_warning_sign_only_when_a_limit_is_near(bridge):
         terminal.expect("pacer: 100/10k")
         assert "⚠" not in terminal.text
         terminal.say("+10k more")
-        terminal.expect("⚠ pacer: 9k/10k")
+        terminal.expect("⚠ pacer: 10k/10k")

@@ -61,3 +61,14 @@ def test_the_client_s_own_channel_is_used(bridge):
     with interactive(stage) as terminal:
         terminal.say("+6k go")
         eventually(lambda: heard.exists() and "Stopped by turn.tokens" in heard.read_text(), 20)
+
+
+def test_a_pause_is_told_on_both_channels(bridge):
+    stage = bridge(cast(steps(crowd(1)), stubborn()), '[turn]\nat_limit = "pause"')
+    notified, ran = stage.write("../notified", ""), stage.write("../ran", "")
+    stage.settings(hooks={"Notification": [{"hooks": [{"type": "command", "command": f"cat >> {notified}"}]}]})
+    stage.user_policy(f'[notify]\ncommand = "cat >> {ran}"')
+    with interactive(stage) as terminal:
+        terminal.say("+10k go")
+        eventually(lambda: "Paused by turn.tokens" in notified.read_text() and '"paused"' in ran.read_text(), 20)
+    assert ran.read_text().count('"paused"') == 1

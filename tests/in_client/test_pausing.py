@@ -63,6 +63,7 @@ def test_a_headless_run_waits_for_the_quota_s_reset(bridge, kind, count):
         sent = len(stage.api.requests)
         assert process.is_running()
         assert finish(client).startswith("closing words")
+    assert not stage.own_processes(lambda command: command.startswith("sleep"))
     assert sent <= 1 + count // 2  # agents start while the first response still streams
     assert all(len(stage.api.of(f"w{index}")) == 2 for index in range(count))
 

@@ -5,7 +5,7 @@ import pytest
 from agent_pacer.rehearsal.script import Reply
 from agent_pacer.rehearsal.traffic import Job
 from tests.account import Account, subscribed
-from tests.models import cast, crowd, steps, stubborn, workflow
+from tests.models import ASKED, cast, cooperative, crowd, steps, stubborn, workflow
 from tests.scenes import PACER, eventually
 from tests.terminal import interactive
 
@@ -104,3 +104,35 @@ def test_a_workflow_can_pace_itself_by_points(bridge):
     stage.claude("+10%/week go")
     assert "<result>ended by itself" in stage.heard().replace('"', "")
     assert 4 <= account.drawn <= 10
+
+
+def test_a_loop_of_headless_runs_stops_at_the_account_s_line(bridge):
+    stage = subscribed(bridge(policy='[quota]\nweek = "90%"'))
+    stage.api.script = Account(lambda _: Reply(), per_dollar=1, used=95)
+    results = [stage.claude().shown for _ in range(3)]
+    assert len(stage.api.requests) == 1
+    assert "quota.week" in results[-1]
+
+
+def test_signing_in_again_forgets_the_last_account_s_readings(bridge):
+    stage = subscribed(bridge(policy='[quota]\nweek = "90%"'))
+    stage.api.script = account = Account(lambda request: Reply(text=f"answer {request.step}"), per_dollar=1, used=95)
+    with interactive(stage) as terminal:
+        terminal.say("go")
+        terminal.expect("answer 0")
+        terminal.say("more")
+        terminal.expect("Nothing is left")
+        terminal.say("/login")
+        terminal.expect("login method")
+        terminal.press("\x1b")
+        terminal.expect("interrupted")
+        account.used = 5
+        terminal.say("again")
+        terminal.expect("answer 1")
+
+
+def test_a_limit_of_one_point_leaves_room_for_reports(bridge):
+    stage = subscribed(bridge())
+    stage.api.script = Account(cast(steps(crowd(2)), cooperative()), per_dollar=2, used=20.8)
+    assert stage.claude("+1%/week go").result.startswith("closing words")
+    assert all(ASKED in stage.api.of(role)[-1].news for role in ("w0", "w1"))

@@ -66,7 +66,8 @@ def test_time_runs_from_the_job_s_start(bare):
 def test_clients_share_a_quota(bare):
     stage = subscribed(bare())
     stage.api.script = account = Account(cooperative(most=5), per_dollar=60, step=0.1)
-    assert run(stage, "+10%/week", ";".join([client(stage)] * 4)).returncode == 3
+    done = run(stage, "+10%/week", ";".join([client(stage)] * 4))
+    assert (done.returncode, "that pacer run gave" in done.stderr, "prompt" in done.stderr) == (3, True, False)
     assert 8 <= account.drawn <= 11
 
 
@@ -97,8 +98,9 @@ def test_input_output_and_status_pass_through(bare):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_signals_pass_through(bare, number):
     stage = bare()
-    script = "trap 'exit 9' INT TERM; touch ready; while :; do sleep 0.1; done"
-    with stage.start(["setsid", PACER, "run", "+5k", "--", "sh", "-c", script]) as process:
+    script = "trap 'exit 9' INT TERM; touch ready; for _ in $(seq 300); do sleep 0.1; done"
+    heeding = ["env", "--default-signal"]  # a shell's background job starts with SIGINT ignored
+    with stage.start(["setsid", *heeding, PACER, "run", "+5k", "--", "sh", "-c", script]) as process:
         eventually((stage.repo / "ready").exists)
         process.send_signal(number)
         assert process.wait(20) == 9

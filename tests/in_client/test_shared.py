@@ -104,7 +104,9 @@ def test_the_last_known_total_and_local_spend_still_bind(play, server):
     second.claude()
     assert 5_000 <= second.api.output_tokens <= 6_000
     assert PASSWORD not in second.pacer("policy", "show") + second.pacer("report", "--json")
-    assert PASSWORD.encode() not in b"".join(path.read_bytes() for path in second.data.iterdir())
+    stored = b"".join(path.read_bytes() for path in second.data.rglob("*") if path.is_file())
+    assert PASSWORD.encode() not in stored
+    assert PASSWORD.encode().hex().encode() not in stored
 
 
 def test_a_request_costs_one_round_trip(play, server):

@@ -206,3 +206,10 @@ def test_the_summariser_is_not_taken_for_an_agent(bridge):
     stage = bridge(lambda request: Reply([search()] if "summary" in request.news else []))
     stage.converse("go", "/compact")
     assert [agent["id"] for agent in stage.sessions()[0]["agents"]] == ["main"]
+
+
+@pytest.mark.parametrize("left", ["+", "+0"])
+def test_a_headless_run_whose_shell_ate_its_dollars_is_refused(play, left):
+    stage = play()
+    assert "single quotes" in stage.claude(f"{left} fix the build").shown
+    assert not stage.api.requests

@@ -8,6 +8,7 @@ from agent_pacer.record import Json, Record
 TAG = "[pacer]"
 STOP_JOB, WAIT, MORE = "Stop", "Keep waiting", " more"  # in a pause's dialog
 WAYS_OUT_OF_A_PAUSE = "In another terminal, `pacer limit` gives it more and `pacer stop` ends it."
+REFUSED = "The prompt was refused, so nothing ran. The run's result says why."
 _THE_USER = "the user's request to stop"
 
 _OWNERS = {"turn": "the turn's", "session": "the session's", "day": "the daily", "week": "the weekly"}
@@ -122,15 +123,12 @@ def refuses_agent_for(text: str, limit: Limit) -> bool:
 
 
 def deferred(limit: Limit) -> str:
-    return f"{TAG} Waiting for the remaining agents, as little is left of {name(limit)}."
+    why = "to stop, as the user asked" if limit.unit == STOP else f"to report, as little is left of {name(limit)}"
+    return f"{TAG} Waiting for the remaining agents {why}."
 
 
 def winding_down(reason: str) -> str:
-    return (
-        "Stopping: reports have been asked for."
-        if reason == _THE_USER
-        else f"Winding down: little is left of {reason}."
-    )
+    return "Stopping, as you asked." if reason == _THE_USER else f"Winding down: little is left of {reason}."
 
 
 def interrupted(limit: Limit) -> str:
@@ -150,6 +148,8 @@ def spent(limit: Limit) -> str:
 
 def _origin(limit: Limit, way_on: str = "") -> str:
     """It names the file unless the way on does."""
+    if limit.layer == "job" and limit.scope == "turn":
+        return f"which is what was left of the share that {limit.source} gave"
     if limit.layer in ("prompt", "job"):
         return f"set by {limit.source}"
     return f"set by the {limit.layer} layer" + f" ({limit.source})" * (limit.source not in way_on)
@@ -162,6 +162,8 @@ def _way_on(limit: Limit, needed: float = 0) -> str:
     directive = UNITS[limit.unit].directive
     if directive and limit.scope == "job":
         return f"To go on, start it again with more, such as {directive(2 * max(limit.amount, needed))}."
+    if limit.layer == "job":
+        return "To go on, start it again with more."
     if directive and limit.scope == "turn" and limit.layer in ("prompt", "user", "local"):
         larger = f"`{directive(2 * max(limit.amount, needed))} continue`"
         return f"To go on, type {larger}." if needed else f"Type `continue` for as much again, or {larger} for more."

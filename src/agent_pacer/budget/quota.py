@@ -21,6 +21,7 @@ class Window(Record):
     head_start: float = 0  # of `points`: the fraction of a step that had gone before the turn
     unpriced: float = 0  # dollars before the first reading, if there was no rate for them
     has_reset: bool = False
+    seen: float = 0  # when it was last read
     anchor: list[float] | None = None  # points and dollars at the first change
 
     def take(self, reading: Reading, usd: float, in_flight: int = 0) -> None:
@@ -45,6 +46,8 @@ class Window(Record):
             if self.rate and not self.has_reset:
                 lowest = -self.step - self.rate * self.unpriced
                 self.head_start = min(self.step, max(lowest, self.anchor[0] - self.rate * self.anchor[1]))
+            elif not self.has_reset:  # some of it had, or a limit of one point would leave no room for reports
+                self.head_start = 0.1 * self.step
         self.used, self.resets, self.read_at = reading.used, reading.resets, usd
         self.step = 0.1 if reading.used % 1 else self.step
 
@@ -70,9 +73,8 @@ class Window(Record):
 
     def for_next_turn(self, *, unbroken: bool = False) -> "Window":
         """`unbroken`, what is drawn between the two counts as the next one's."""
-        return Window(
-            used=self.used, resets=self.resets, step=self.step, rate=self.rate, points=0 if unbroken else None
-        )
+        points = 0 if unbroken else None
+        return Window(used=self.used, resets=self.resets, step=self.step, rate=self.rate, seen=self.seen, points=points)
 
     def runs_out(self, elapsed: float, now: float) -> float | None:
         """When, at the turn's rate so far, if that is before the reset."""

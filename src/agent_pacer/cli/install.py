@@ -38,6 +38,8 @@ _NEXT = {
     ),
 }
 
+_CLOSED = "Install pacer and its Python where everyone can read them, such as under /opt, and run this again."
+
 
 @click.command()
 @scope_option
@@ -66,7 +68,7 @@ def _advise_administrator(site: scopes.Site) -> None:
     paths = (Path(sys.executable).resolve(), bundle.PACKAGE / "__init__.py")
     parts = (part for path in paths for part in (path, *path.parents))
     if closed := next((one for one in parts if not one.stat().st_mode & (0o001 if one.is_dir() else 0o004)), None):
-        click.echo(f"Other users cannot read {closed}, so their prompts would be refused. Run `chmod -R a+rX` on it.")
+        click.echo(f"Other users cannot read {closed}, so their prompts would be refused. {_CLOSED}")
 
 
 def choose_site(scope: str, dest: Path | None) -> scopes.Site:

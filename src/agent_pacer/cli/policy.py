@@ -35,8 +35,11 @@ def init(scope: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(starter.TEXT, encoding="utf-8")
     click.echo(f"Wrote {path}. It sets no limit until you uncomment one.")
-    if scope == "local":
-        click.echo("It is yours alone, so keep it out of git.")
+    if scope == "local" and places.checkout(project):
+        from agent_pacer import git
+
+        git.ignore(project, path.relative_to(project).as_posix())
+        click.echo("It is yours alone, so git ignores it.")
 
 
 @policy.command()

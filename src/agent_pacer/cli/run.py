@@ -31,6 +31,8 @@ def run(amounts: tuple[str, ...], summary: Path | None, words: list[str]) -> Non
     """
     if not words:
         raise click.UsageError("Give the command after --, as in: pacer run '+$5' -- claude -p 'fix the build'")
+    if summary == Path():  # as an unset variable gives
+        raise click.BadParameter("it is empty; give a file", param_hint="--summary")
     job = Job(" ".join(amounts), "pacer run")
     if summary:
         summary.open("a").close()  # so that a wrong path is found before the money is spent

@@ -35,7 +35,7 @@ def _own(question: Json, e: Json) -> events.Event | None:
         case "prompt":
             event = authorship.prompted(text(e, "text"), base)
             event.billed, event.interjected = question.get("billed"), "turnId" in e
-            event.model = text(question, "model") or None
+            event.model, event.signed_in = text(question, "model") or None, bool(question.get("signed_in"))
             if (origin := text(table(e, "origin"), "kind")) not in ("", "unclassified"):
                 event.author = _AUTHORS.get(origin, "machine")
             return event

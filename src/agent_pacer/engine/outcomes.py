@@ -66,8 +66,8 @@ def refuse(answer: Answer, text: str, *, halting: bool = False) -> None:
     answer.refusal, answer.halts = text, halting
 
 
-def refuse_turn(turn: Turn) -> None:
-    turn.stopped_by, turn.verdict = REFUSAL, "The prompt was refused, so nothing ran. The run's result says why."
+def refuse_turn(turn: Turn, verdict: str) -> None:
+    turn.stopped_by, turn.verdict = REFUSAL, verdict
 
 
 def refuse_stopped(ctx: AgentContext) -> None:

@@ -81,10 +81,11 @@ class Turn(Record):
     def windows(self) -> dict[str, Window]:
         return {unit: Window(**fields) for unit, fields in (self.quota or {}).items()}
 
-    def take_readings(self, readings: dict[str, Reading], usd: float, in_flight: int) -> None:
+    def take_readings(self, readings: dict[str, Reading], usd: float, in_flight: int, now: float) -> None:
         windows = self.windows()
         for unit, reading in readings.items():
             windows.setdefault(unit, Window(used=reading.used, resets=reading.resets)).take(reading, usd, in_flight)
+            windows[unit].seen = now
         self.quota = {unit: vars(window) for unit, window in windows.items()}
 
     @property
@@ -166,6 +167,7 @@ class Agent(Record):
     cached: int = 0
     cached_at: float = 0
     cached_model: str | None = None
+    fast: bool = False
     hour_cache: bool = False
     usual: float = 0  # output tokens in its responses
     last_output: int = 0

@@ -80,10 +80,10 @@ def of_turn(ledger: Ledger, turn: Turn, now: float) -> dict[str, float]:
     return spent | {TIME.name: turn.elapsed(now), AGENTS.name: turn.agents} | points
 
 
-def take_readings(ledger: Ledger, turn: Turn, readings: dict[str, Reading]) -> None:
+def take_readings(ledger: Ledger, turn: Turn, readings: dict[str, Reading], now: float) -> None:
     scope = turn_scope(turn.serial)
     in_flight = sum(scope in one.scopes for one in ledger.reservations())
-    turn.take_readings(readings, total(ledger, scope)["usd"], in_flight)
+    turn.take_readings(readings, total(ledger, scope)["usd"], in_flight, now)
 
 
 def carry_over(ledger: Ledger, agent: int, old_turn: int, new_turn: int) -> None:

@@ -9,6 +9,7 @@ from agent_pacer import __version__, codec
 from agent_pacer.record import Json
 
 _LARGEST_BYTES = 16 * 1024
+_SECRET = {"shared", "notify"}  # tables that may hold a password, so that their file is never copied
 
 
 def read(path: Path, layer: str, data_folder: str | None) -> Json:
@@ -23,7 +24,8 @@ def read(path: Path, layer: str, data_folder: str | None) -> Json:
 
     settings = files.read(path, layer)
     with contextlib.suppress(OSError):
-        if key and key == _key(path, layer):  # it was not edited meanwhile
+        # The key is compared again, as the file may have been edited meanwhile.
+        if key and _SECRET.isdisjoint(settings) and key == _key(path, layer):
             entry.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
             atomic.write(entry, codec.dumps({"key": key, "settings": settings}), mode=0o600)
     return settings

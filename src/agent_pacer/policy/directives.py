@@ -20,8 +20,8 @@ _PREFIX = re.compile(r"\s*(?:(?:ultracode|@claude|/[\w:.-]+)(?::\s*|\s+))*", re.
 _LEADING = re.compile(rf"({_WITH_UNIT}|{_BARE})(?:[,.:;]?(?:\s+|$)|[,:](?=[^\W\d])|(?=[\u3001-\ud7ff]))", re.I)
 # Where a directive could stand: what can hardly be anything else, and what can. A shell turns "+$2.50" into "+.50".
 _BOTCHED = re.compile(
-    rf"(?:\+(?:\.[0-9][0-9]|\$[0-9.,]+[km]|[0-9.,]+(?:\$|usd|dollars?|mn|tok|tokens|h[0-9]+|_[0-9_]+))|(?:{_WITH_UNIT}){{2,}})"
-    r"(?=[,:;]?(?:\s|$))",
+    rf"(?:\+(?:\.[0-9][0-9]|\$[0-9.,]+[km]|[0-9.,]+(?:\$|usd|dollars?|mn|tok|tokens|h[0-9]+|_[0-9_]+))"
+    rf"|(?:{_WITH_UNIT}){{2,}}|(?:{_WITH_UNIT})/\w+)(?=[,:;]?(?:\s|$))",
     re.I,
 )
 _DOUBTFUL = re.compile(
@@ -38,16 +38,17 @@ class Directives(Record):
     amounts: dict[str, float]
     vague: str | None = None  # a lower-case `m`, taken for millions unless that would raise a limit
     stray: str | None = None  # what may have been meant as a directive, and may as well be text
+    leads_with_stray: bool = False
 
 
 def from_prompt(prompt: str) -> Directives:
     leading, rest = _leading(prompt)
     _refuse_share(rest)
     if botched := _BOTCHED.match(rest):
-        raise PacerError(f"{wording.plain(botched[0], 40)} is not a budget. {_CURE}")
+        raise not_a_budget(botched[0])
     found = _read(leading + _trailing(prompt.rstrip()))
     if doubtful := _DOUBTFUL.match(rest):
-        found.stray = doubtful[0]
+        found.stray, found.leads_with_stray = doubtful[0], True
     elif not found.amounts and (last := _LAST_WORD.search(_normal(prompt.rstrip()[-_REACH:]))):
         found.stray = None if _in_pasted_block(prompt) else last[1]
     return found
@@ -66,7 +67,7 @@ def from_words(text: str) -> Directives:
     for word in words:
         if not re.fullmatch(f"{_WITH_UNIT}|{_BARE}", word, re.I):
             _refuse_share(word)
-            raise PacerError(f"{wording.plain(word, 40)} is not a budget. {_CURE}")
+            raise not_a_budget(word)
     return _read(words)
 
 
@@ -83,6 +84,10 @@ def _refuse_share(text: str) -> None:
         raise PacerError(
             f"{wording.plain(share[0], 40)} is not a budget. Write a share of a quota like +10%/week or +50%/5h."
         )
+
+
+def not_a_budget(word: str) -> PacerError:
+    return PacerError(f"{wording.plain(word, 40)} is not a budget. {_CURE}")
 
 
 def ambiguous(word: str) -> PacerError:

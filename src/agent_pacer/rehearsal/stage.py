@@ -21,6 +21,7 @@ from agent_pacer.rehearsal.api import ScriptedApi
 from agent_pacer.rehearsal.script import Reply, Script
 
 TOOLS = "Agent,Bash,Edit,Glob,Grep,Read,SendMessage,Skill,Workflow,Write"
+_GIT_CONFIG = "[user]\nname = pacer\nemail = pacer@example.invalid\n[maintenance]\nauto = false\n"
 
 
 def bundled_client() -> Path:
@@ -78,7 +79,7 @@ class Stage:
             **(env or {}),
         }
         temporary.mkdir()
-        self.write(self.home / ".gitconfig", "[user]\nname = pacer\nemail = pacer@example.invalid\n")
+        self.write(self.home / ".gitconfig", _GIT_CONFIG)
         self.write("billing.py", "def charge(amount):\n    return amount\n")
         self.git("init", "--initial-branch=main")
         self.commit()

@@ -54,7 +54,8 @@ def find(path: Path) -> list[File]:
     """Leads first and oldest first, so that a response belongs to the conversation that made it, not to a copy."""
     if not path.exists():
         usual = Path(layout.config_folder(), "projects")
-        raise PacerError(f"{path} does not exist. Claude Code's transcripts are in {usual}.")
+        hint = f"Claude Code's transcripts are in {usual}." if usual.exists() else "Claude Code has written none yet."
+        raise PacerError(f"{path} does not exist. {hint}")
     root = str(path.absolute())
     paths = [root, *_under(root.removesuffix(".jsonl"))] if path.is_file() else _under(root)
     files = [File(one, _owner(one), (status := os.lstat(one)).st_size, status.st_mtime) for one in paths]

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import sys
+import time
 
 from agent_pacer import codec
 from agent_pacer.budget.clock import Clock
@@ -41,7 +42,7 @@ def _pass_on(ledger: Ledger, id_: str, readings: dict[str, Reading]) -> None:
         if session and lead and not session.bridged:
             running = ledger.running_in_client(session.client)
             for serial in {lead.turn, *(agent.turn for agent in running)}:
-                spend.take_readings(ledger, ledger.by_serial(Turn, serial), readings)
+                spend.take_readings(ledger, ledger.by_serial(Turn, serial), readings, time.time())
 
 
 def _line(id_: str | None, readings: dict[str, Reading]) -> str | None:

@@ -24,6 +24,7 @@ class Server:
         self._held: dict[int, events.Event] = {}
         self._writing = threading.Lock()
         self._relay: str | None = None
+        self._unsent: Answer | None = None  # a held request's, which may be the one that began a pause
 
     def receive(self, line: bytes) -> None:
         question = json.loads(line)
@@ -68,6 +69,9 @@ class Server:
             from agent_pacer.transport import relay
 
             answer.relay = self._relay = self._relay or relay.start(event.session)
+        if self._unsent:
+            answer.carry(self._unsent)
+        self._unsent = answer if answer.held else None
         if answer.held:
             event.repeated = True
             self._held[id_] = event

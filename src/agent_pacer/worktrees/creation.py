@@ -64,7 +64,7 @@ def create(
         *(("--lock", "--reason", lock) if lock else ()),
     )
     with store.lock():  # git's list of worktrees does not bear concurrent changes
-        _keep_out_of_status(store)
+        git.ignore(store.root, ".claude/worktrees/")
         git.run(root, "worktree", "add", "--no-checkout", *options, "--", folder, made_from.commit)
         if made_from.sparse:
             git.run(folder, "sparse-checkout", "set", "--cone", "--", *made_from.sparse)
@@ -121,11 +121,3 @@ def _included(root: Path) -> list[str]:
         and (root / name).is_file()
         and not (root / name).is_symlink()
     ]
-
-
-def _keep_out_of_status(store: WorktreeStore) -> None:
-    if not git.attempt(store.root, "check-ignore", ".claude/worktrees/"):
-        (exclude,) = git.paths(store.root, "info/exclude")
-        exclude.parent.mkdir(exist_ok=True)
-        with exclude.open("a") as file:
-            file.write("\n**/.claude/worktrees/\n")

@@ -109,7 +109,8 @@ def _merged(checkout: Path, ours: str, theirs: str) -> str:
     except git.GitError as error:
         if error.status == 1 and error.output:
             conflicts = error.output.rstrip("\0").split("\0")[1:]
-            raise PacerError(f"it conflicts in {wording.some(conflicts, _NAMED_FILES)}") from None
+            cure = "in its worktree, commit the work and merge your branch, and then land it again"
+            raise PacerError(f"it conflicts in {wording.some(conflicts, _NAMED_FILES)}; {cure}") from None
         raise PacerError(
             "landing it takes a merge, which needs git 2.38" if error.status == 129 else str(error)
         ) from None

@@ -32,7 +32,9 @@ def test_half_a_million_tokens(prompt):
     assert from_prompt(prompt).amounts == {"tokens": 500_000}
 
 
-@pytest.mark.parametrize("word", ["+5$", "+5usd", "+$5k", "+.50", "+50_000", "+50k+10min", "+1h30", "+10mn"])
+@pytest.mark.parametrize(
+    "word", ["+5$", "+5usd", "+$5k", "+.50", "+50_000", "+50k+10min", "+1h30", "+10mn", "+$5/day", "+50k/h"]
+)
 @pytest.mark.parametrize("before", ["", "+2h "])
 def test_a_botched_directive_is_refused_and_not_dropped(word, before):
     with pytest.raises(PacerError, match="is not a budget"):

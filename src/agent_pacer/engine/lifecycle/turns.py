@@ -4,12 +4,13 @@ import contextlib
 import re
 
 from agent_pacer import wording
+from agent_pacer.budget import notices
 from agent_pacer.client import command_line, settings
 from agent_pacer.client.environment import PARENT_VARIABLE
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, sessions
-from agent_pacer.engine.limits import admission, meters
+from agent_pacer.engine.limits import admission, meters, quota
 from agent_pacer.engine.usage import transcripts
 from agent_pacer.errors import PacerError
 from agent_pacer.events import MAIN
@@ -19,7 +20,7 @@ from agent_pacer.ledger.rows import Agent, Turn
 from agent_pacer.ledger.session_cache import SessionCache
 from agent_pacer.policy import addresses, directives, layers
 from agent_pacer.policy.rules import Rules, to_json
-from agent_pacer.record import Json, Record
+from agent_pacer.record import Json, Record, changed
 
 _DAY = 86_400
 
@@ -81,7 +82,10 @@ def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, pro
         turn = ledger.by_serial(Turn, ledger.by_serial(Agent, session.host).turn)
         turn.agents += not teammate  # which was counted at its call
     else:
-        rules = layers.resolve(layers.with_prompt(opening.layers, directives.Directives(amounts=asked)))
+        given = layers.with_prompt(opening.layers, directives.Directives(amounts=asked))
+        if outer.env.jobs:  # whose share of a quota stands in for directives
+            given[-1] = changed(given[-1], name="job", source=outer.env.jobs[-1]["source"])
+        rules = layers.resolve(given)
         turn = ledger.add(_new_turn(outer, opening, rules, asked, prompted=prompted))
     lead = ledger.agent(session.id, MAIN) or agents.create(outer, MAIN, turn)
     lead.definition = lead.definition if teammate else opening.lead_definition or lead.definition
@@ -112,19 +116,16 @@ def refuse_prompt(ctx: Context, ledger: Ledger, reason: str) -> None:
             transaction.run(ledger, lambda attempt: add_refused(ctx.inside(ledger, attempt)))
 
 
-def add_refused(ctx: EventContext) -> None:
+def add_refused(ctx: EventContext, verdict: str = notices.REFUSED) -> None:
     """A turn that no agent joins."""
     ctx.session = sessions.find(ctx)
     ctx.session.active = ctx.clock.wall()
     nothing = directives.Directives(amounts={})
     opening = Opening(layers=[], asked=nothing, surroundings=vars(settings.surroundings({}, None)), keywords=[])
-    outcomes.refuse_turn(ctx.ledger.add(_new_turn(ctx, opening, layers.resolve([]), {}, prompted=True)))
+    outcomes.refuse_turn(ctx.ledger.add(_new_turn(ctx, opening, layers.resolve([]), {}, prompted=True)), verdict)
 
 
 def _new_turn(ctx: EventContext, opening: Opening, rules: Rules, asked: dict[str, float], *, prompted: bool) -> Turn:
-    lead = ctx.ledger.agent(ctx.session.id, MAIN)
-    in_job = [turn for job in ctx.env.jobs[-1:] for turn in ctx.ledger.turns_in(job) if turn.quota and asked]
-    known = in_job[-1].windows() if in_job else ctx.ledger.by_serial(Turn, lead.turn).windows() if lead else {}
     return Turn(
         session=ctx.session.id,
         started=ctx.clock.wall(),
@@ -135,7 +136,7 @@ def _new_turn(ctx: EventContext, opening: Opening, rules: Rules, asked: dict[str
         surroundings=opening.surroundings,
         keywords=opening.keywords,
         shared=rules.shared_name,
-        quota={unit: vars(window.for_next_turn(unbroken=bool(in_job))) for unit, window in known.items()} or None,
+        quota=quota.at_start(ctx, rules, asked),
     )
 
 

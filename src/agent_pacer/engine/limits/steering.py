@@ -34,16 +34,18 @@ def give(lead: AgentContext, asked: Directives, source: str) -> str:
     used, parts = spend.of_turn(lead.ledger, lead.turn, lead.now), []
     for unit, more in asked.amounts.items():
         wanted = Limit(scope="turn", unit=unit, amount=used[unit] + more, layer="prompt", source=source)
+        before = next((one for one in lead.rules.limits if one.key == wanted.key), wanted)
         limit = _change(lead, wanted)
         if (line := pausing.paused_for(lead)) and line.key == f"quota.{unit}":
             now_used = lead.turn.windows()[unit].of_account(used["usd"], lead.now)
             _change(lead, changed(wanted, scope="quota", amount=min(100, max(line.amount, now_used + more))))
         cut = "" if limit is wanted else f", which is the most that the {limit.layer} layer ({limit.source}) allows"
-        parts.append(f"{UNITS[unit].show(max(0, limit.amount - used[unit]))} more, up to {limit.shown}{cut}")
+        lowered = f", which lowers the limit from {before.shown}" * (limit.amount < before.amount)
+        parts.append(f"{UNITS[unit].show(max(0, limit.amount - used[unit]))} more, up to {limit.shown}{cut or lowered}")
     lead.turn.directives = lead.turn.directives | asked.amounts
     told += [*_tighter(lead, used), *(_lapsed_caches(lead) if was_paused else ())]
     if limit_left := pausing.paused_for(lead):
-        told.append(f"It is still paused by {notices.name(limit_left)}.")
+        told.append(f"It is still paused by {notices.name(limit_left)}. {notices.WAYS_OUT_OF_A_PAUSE}")
     workflows.publish_spend(lead)
     return " ".join([f"The job may now use {'; '.join(parts)}.", *told])
 

@@ -36,6 +36,8 @@ def prepare(ctx: Context, ledger: Ledger) -> None:
         event.forks = event.transport.sees_agents or definitions.runs_as_fork(command[1], ctx.cache.project)
     try:
         event.opening = opening = turns.read_opening(ctx, event.text)
+        if opening.asked.leads_with_stray and not ctx.env.attended:  # nobody would see that it sets no limit
+            raise directives.not_a_budget(opening.asked.stray or "")
         rules = layers.resolve(layers.with_prompt(opening.layers, opening.asked))
         counts_spend = any(limit.measure in ("spend", "quota") for limit in rules.every_limit + of_jobs(ctx.env.jobs))
         if counts_spend and not event.transport.counts_exactly and not command_line.writes_transcripts():
@@ -101,7 +103,7 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
     except PacerError as error:
         outcomes.refuse(outer.answer, f"pacer: {error}")
         if outer.env.jobs:
-            turns.add_refused(outer)
+            turns.add_refused(outer, str(error))
         return
     ctx = turns.begin(outer, opening, asked, prompted=True)
     ctx.answer.may_pause = any(pausing.is_possible(ctx, scope) for scope in ctx.rules.pausing)

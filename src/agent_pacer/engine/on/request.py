@@ -58,7 +58,7 @@ def _responded(ctx: AgentContext, event: events.Responded) -> None:
     if event.usage is None or not _count(ctx, event, event.usage):
         return
     if event.readings:
-        spend.take_readings(ctx.ledger, ctx.turn, event.readings)
+        spend.take_readings(ctx.ledger, ctx.turn, event.readings, ctx.now)
     elif event.whole and not event.compacted and ctx.turn.quota is None:
         quota.expect_no_reading(ctx)
         if limit := quota.unreadable(ctx):

@@ -25,7 +25,7 @@ def learn(ctx: AgentContext, used: Usage, *, sent_at: float) -> None:
 
 
 def remember_prompt(agent: Agent, used: Usage, sent_at: float) -> None:
-    agent.context, agent.added = used.prompt_tokens + used.output_tokens, 0
+    agent.context, agent.added, agent.fast = used.prompt_tokens + used.output_tokens, 0, used.fast
     agent.cached, agent.cached_at, agent.cached_model = (
         used.cache_read_tokens + used.cache_write_tokens,
         sent_at,

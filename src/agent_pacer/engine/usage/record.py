@@ -35,9 +35,8 @@ def factor(ctx: AgentContext, model: str) -> float:
 
 def prices(ctx: AgentContext, model: str | None, conversation: Conversation | None = None) -> rates.Prices:
     size, hour = (conversation.size, conversation.hour_cache) if conversation else (0, False)
-    return rates.prices(
-        rates_of(ctx, model or "unknown"), size, hour_cache=hour, factor=factor(ctx, model or "unknown")
-    )
+    listed = rates_of(ctx, model or "unknown", fast=ctx.agent.fast)
+    return rates.prices(listed, size, hour_cache=hour, factor=factor(ctx, model or "unknown"))
 
 
 def entry(ctx: AgentContext, key: str, usage: Usage, *, at: float | None = None, estimated: bool = False) -> Request:

@@ -25,6 +25,9 @@ CREATE INDEX loops_by_agent ON loops (session, agent);
 -- What reports have found in each session that has ended, so that totals need not read its requests again.
 CREATE TABLE findings (session TEXT PRIMARY KEY, ended REAL, found JSON_TEXT) WITHOUT ROWID;
 
+-- Whether an agent's last response was in fast mode, which its next one is then priced for.
+ALTER TABLE agents ADD COLUMN fast INT DEFAULT 0;
+
 -- How an agent ended, in this turn and in earlier ones, and what it was asked to be.
 ALTER TABLE agents ADD COLUMN failed_with TEXT;
 ALTER TABLE agents ADD COLUMN endings JSON_TEXT;
