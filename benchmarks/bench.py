@@ -49,11 +49,15 @@ INSTALLS = {
     "managed": ["--scope=managed", "--dest=DIR"],
     "under managed settings": [],
 }
-# What the client itself charges for the bridge's two hooks on each request, with no pacer behind them.
+# What the client itself charges for the bridge's hooks on each request, command and agent, with no pacer behind them.
 HOLLOW_MODULE = """
 export const register = (on) => {
   on('turn.step', async function* ($, e, next) { return yield* next(e) })
   on('classic.PostToolBatch', async ($, e, next) => ({ ...(await next(e)), additionalContext: ['elapsed 0s'] }))
+  on('classic.SubagentStart', async ($, e, next) => ({ ...(await next(e)), additionalContext: ['elapsed 0s'] }))
+  on('tool.call', { tool: 'Bash' }, ($, e, next) => next(e))
+  on('agent.spawn', ($, e, next) => next(e))
+  on('turn.complete', ($, e, next) => next(e))
 }
 """
 

@@ -15,7 +15,7 @@ export async function billed($) {
 // pacer may admit the next request along with a batch of tools, which spares it a question of its own.
 export async function askAhead($, e) {
   const expected = upcoming.get(e.agent_id)
-  const answer = await ask($, 'classic', e, { expected, billed: await billed($) })
+  const answer = await ask($, 'classic', e, { expected, billed: e.hook_event_name === 'SubagentStart' ? undefined : await billed($) })
   if (['PostToolBatch', 'SubagentStart'].includes(e.hook_event_name)) link.unwatched = answer.unwatched
   if (answer.unwatched && !answer.admitted) upcoming.set(e.agent_id, { ...expected, unwatched: true, until: Date.now() + ADMISSION_MS })
   if (answer.admitted) upcoming.set(e.agent_id, { ...expected, terms: answer, until: Date.now() + ADMISSION_MS })
@@ -85,7 +85,8 @@ export async function complete($, e, next) {
   const unsent = upcoming.get(e.agentId)?.key
   upcoming.delete(e.agentId)
   trusted.delete(e.agentId)
-  const told = ask($, 'complete', e, { unsent, billed: await billed($) })
+  const justBilled = e.agentId && e.reason === 'answer' // with its last response
+  const told = ask($, 'complete', e, { unsent, billed: justBilled ? undefined : await billed($) })
   if (!e.agentId || !link.unwatched) await told
   return next(e)
 }

@@ -112,7 +112,10 @@ class BridgedClient(Client):
     def agent_ended(self, agent):
         unsent = self._upcoming.pop(agent.id, [{}])[0].get("key")
         self.ask(
-            "complete", {"agentId": agent.id, "answer": agent.said, "reason": "answer"}, unsent=unsent, billed=self.usd
+            "complete",
+            {"agentId": agent.id, "answer": agent.said, "reason": "answer"},
+            unsent=unsent,
+            billed=None if agent.id else self.usd,
         )
 
     def call_returned(self, parent, child, call, arguments):

@@ -27,7 +27,8 @@ def test_a_limit_is_raised_lowered_or_set_from_another_terminal(play, prompt, mo
     with stage.launch(prompt) as client:
         under_way(stage, "w0", "w1")
         before = stage.api.output_tokens
-        limit = amount_in(stage.pacer("limit", f"+{more}"))
+        limit = amount_in(told := stage.pacer("limit", f"+{more}"))
+        assert ("lowers" in told) == (prompt == "+500k go")
         assert before - 4_000 <= limit - more <= stage.api.output_tokens
         finish(client)
     assert limit - 4_000 <= stage.api.output_tokens <= limit + 2_000 * (not stage.bridged)

@@ -125,6 +125,12 @@ def test_a_named_table_refines_the_general_one_within_its_layer(policy):
     assert limits(rules.for_agent("other"))[0] == ("agent.tokens", 100, "user")
 
 
+def test_a_new_local_policy_stays_out_of_git(stage):
+    stage.pacer("policy", "init", "--scope=local")
+    assert (stage.repo / ".claude/pacer.local.toml").exists()
+    assert stage.git("status", "--porcelain") == ""
+
+
 def test_the_commands(policy):
     def run(*arguments):
         return CliRunner().invoke(pacer, ["policy", *arguments])
