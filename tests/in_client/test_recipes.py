@@ -115,7 +115,7 @@ def changer(output=100):
     def script(request):
         if request.step == 0:
             return Reply([bash("echo changed > billing.py"), bash("git commit -am change"), bash("pwd")])
-        worktree = re.search(r"^/.*/worktrees/.*", request.news, re.M)[0]
+        worktree = re.search(r"/[\w./-]+/worktrees/[\w-]+", json.dumps(request.body["messages"]))[0]
         return answer({"changed": True, "summary": "done", "worktree": worktree, "branch": "b"}, output)
 
     return script

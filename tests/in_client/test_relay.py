@@ -53,3 +53,14 @@ def test_a_process_that_dies_or_hangs_blocks_no_script_and_lifts_no_limit(organi
     assert "turn.tokens" in stage.claude("+8k go", timeout=60).shown
     assert 6_000 <= stage.api.output_tokens <= 8_000
     assert clocks(stage)[-1] == 1
+
+
+def test_the_process_that_replaces_a_dead_one_counts_each_request_once(organised):
+    def model(request):
+        if request.step == 1:
+            stage.warm_processes()[0].kill()
+        return stubborn()(request)
+
+    stage = organised(model)
+    stage.converse("+4k go", "+6k go")
+    assert stage.sessions()[0]["output_tokens"] == stage.api.output_tokens == 10_000
