@@ -30,7 +30,7 @@ class Run:
         return self.job.count("finished") == len(self.job.agents) and self.job.lead_closed
 
 
-Player = Callable[[Job, str | None, float], Run]  # a job, and its limit's unit and amount
+type Player = Callable[[Job, str | None, float], Run]  # a job, and its limit's unit and amount
 
 
 def _directive(unit: str | None, amount: float) -> str:

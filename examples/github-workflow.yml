@@ -15,10 +15,13 @@ jobs:
   command:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
       - name: Install
         run: |
-          pipx install "$PACER_SOURCE"
+          pipx install --python 3.15 "$PACER_SOURCE"
           npm install --global @anthropic-ai/claude-code
       - name: Run the task
         env:
@@ -31,10 +34,13 @@ jobs:
   action:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
       - name: Install
         run: |
-          pipx install "$PACER_SOURCE"
+          pipx install --python 3.15 "$PACER_SOURCE"
           npm install --global @anthropic-ai/claude-code
       - name: Wrap the client
         run: |

@@ -1,18 +1,17 @@
 """What the engine answers. Both transports obey it, as far as they can."""
 
-from agent_pacer.record import TYPE_CHECKING, Json, Record
+lazy from collections.abc import Callable
+lazy from typing import Literal
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Literal
+from agent_pacer.record import Json, Record
 
-    OutcomeKind = Literal["nearly spent", "paused", "wound down", "stopped", "cut short", "passed"]
+type OutcomeKind = Literal["nearly spent", "paused", "wound down", "stopped", "cut short", "passed"]
 
 
 class Outcome(Record):
     """Something that a limit did."""
 
-    kind: "OutcomeKind"
+    kind: OutcomeKind
     key: str  # the limit's
     agent: str
     turn: int
@@ -51,12 +50,12 @@ class Answer:
         self.outcomes: list[Outcome] = []
         self.jobs: list[Callable[[], None]] = []  # slow work, to do once the ledger is unlocked and before answering
 
-    def carry(self, unsent: "Answer") -> None:
+    def carry(self, unsent: Answer) -> None:
         """Takes on all that another answer had for people."""
         for name in ("messages", "alerts", "records", "jobs"):
             getattr(self, name)[:0] = getattr(unsent, name)
 
-    def copy(self) -> "Answer":
+    def copy(self) -> Answer:
         other = Answer()
         vars(other).update((name, list(one) if type(one) is list else one) for name, one in vars(self).items())
         return other

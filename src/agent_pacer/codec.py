@@ -4,28 +4,22 @@ The client can cut a string in mid-emoji, and a model can nest a tool's input as
 refuses both, and neither may hide an event from a limit.
 """
 
+lazy import json
+lazy from typing import Any
+
 import jiter
 
-from agent_pacer.record import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from typing import Any
-
-
-def loads(content: bytes) -> "Any":
+def loads(content: bytes) -> Any:
     """Raises ValueError, or RecursionError."""
     try:
         return jiter.from_json(content, cache_mode="keys")
     except ValueError:
-        import json
-
         return json.loads(content.decode("utf-8-sig", errors="replace"))
 
 
 def dumps(value: object) -> bytes:
     try:
         return jiter.to_json(value)
-    except (UnicodeEncodeError, RecursionError):
-        import json
-
+    except UnicodeEncodeError, RecursionError:
         return json.dumps(value).encode()

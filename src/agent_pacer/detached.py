@@ -25,7 +25,7 @@ def start(module: str, task: str, data_folder: str, *arguments: object, delay: f
     given = json.dumps([path, module, task, delay, [data_folder, *arguments]])
     nowhere = subprocess.DEVNULL
     process = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-X", "utf8", "-c", _PROGRAM, given],
+        [sys.executable, "-I", "-S", "-c", _PROGRAM, given],
         cwd=data_folder,
         stdin=nowhere,
         stdout=nowhere,

@@ -1,13 +1,12 @@
 """What the engine is told. Both transports speak these."""
 
+lazy from typing import Literal
+
 from agent_pacer.prices.usage import Usage
-from agent_pacer.record import TYPE_CHECKING, Json, Record
+from agent_pacer.record import Json, Record
 
-if TYPE_CHECKING:
-    from typing import Literal
-
-    Author = Literal["person", "schedule", "machine"]
-    Ending = Literal["finished", "stopped", "failed"]
+type Author = Literal["person", "schedule", "machine"]
+type Ending = Literal["finished", "stopped", "failed"]
 
 MAIN = "main"
 SIDE_REQUEST_TOOLS = {"WebSearch", "WebFetch"}  # each call makes a model request of its own
@@ -67,7 +66,7 @@ class SessionEnded(Event):
 
 class Prompted(Event):
     text: str
-    author: "Author"
+    author: Author
     delivered: list[str]  # the agents, calls and workflow runs whose end it announces
     billed: float | None = None  # the client's own running total, in dollars
     model: str | None = None  # the lead's
@@ -107,7 +106,7 @@ class AgentStarted(Event):
 
 class AgentEnded(Event):
     said: str = ""
-    ending: "Ending" = "finished"
+    ending: Ending = "finished"
     error: str | None = None  # the API's, where that is known
     client_waits: bool = False  # for this answer, before it cleans up the agent's worktree
     schedules: tuple[str, ...] = ()  # the prompts that the session's loops will fire

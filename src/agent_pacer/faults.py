@@ -8,6 +8,7 @@ import traceback
 from agent_pacer import wording
 from agent_pacer.errors import PacerError
 from agent_pacer.ledger import database
+lazy from agent_pacer import installer
 
 _LOG_BYTES = 1024 * 1024
 
@@ -17,8 +18,6 @@ def describe(error: Exception, data_folder: str | None) -> str:
     if isinstance(error, PacerError):
         return str(error)
     if isinstance(error, ImportError):
-        from agent_pacer import installer
-
         return f"pacer cannot load {error.name}. Run: {installer.command()}"
     if data_folder and (explained := database.explain(error, os.path.join(data_folder, database.FILE))):
         return explained

@@ -22,7 +22,7 @@ def command(*extras: str) -> str:
         return f"uv pip install --python {python} --reinstall {source}"
     if (environment / "pyvenv.cfg").exists():
         return f"{python} -m pip install --force-reinstall {source}"
-    return f"pipx install --force {source}"  # a system's own Python may refuse pip
+    return f"pipx install --force --python {python} {source}"  # a system's own Python may refuse pip
 
 
 def is_temporary() -> bool:

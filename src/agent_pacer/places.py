@@ -7,6 +7,7 @@ import platformdirs
 
 from agent_pacer.client import layout
 from agent_pacer.record import Json
+lazy from agent_pacer import git
 
 POLICY = "pacer.toml"
 
@@ -29,8 +30,6 @@ def local_policy(project: str | Path) -> Path:
 
 def local_policy_is_committed(project: Path) -> bool:
     """Whether it may have come with the repository, and so from somebody else."""
-    from agent_pacer import git
-
     local = local_policy(project)
     linked = local.resolve() != local and local.resolve().is_relative_to(project)
     elsewhere = not local.exists()  # in a bare repository's checkout, where it may be committed
@@ -75,8 +74,6 @@ def _common_folder(top: Path) -> Path | None:
     """The git folder that a linked worktree shares. None for any other checkout, a submodule's too."""
     if not (top / ".git").is_file():
         return None
-    from agent_pacer import git
-
     try:  # it only names folders, so it is safe in a repository that someone else owns
         named = git.run(top, "-c", "safe.directory=*", "rev-parse", "--git-dir", "--git-common-dir")
     except git.GitError:  # the repository is gone, or git is

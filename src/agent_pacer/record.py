@@ -4,26 +4,23 @@ Importing `dataclasses` or `typing` would add half again to a hook script's star
 like a keyword-only dataclass, and at run time is a plain namespace whose defaults are class attributes.
 """
 
+lazy from typing import Any, dataclass_transform
+
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
-    from typing import Any, TypeVar, dataclass_transform
-
-    Json = dict[str, Any]
 
     @dataclass_transform(kw_only_default=True)
     class Record:
         def __init__(self, **fields: object) -> None: ...
 
-    AnyRecord = TypeVar("AnyRecord", bound=Record)
-
 else:
     from types import SimpleNamespace as Record
 
-    Json, AnyRecord = dict, Record
+__all__ = ["Json", "Record", "changed"]
 
-__all__ = ["TYPE_CHECKING", "AnyRecord", "Json", "Record", "changed"]
+type Json = dict[str, Any]
 
 
-def changed(record: "AnyRecord", **changes: object) -> "AnyRecord":
+def changed[R: Record](record: R, **changes: object) -> R:
     return type(record)(**vars(record) | changes)

@@ -1,4 +1,4 @@
-"""Imports point one way, those inside functions too."""
+"""Imports point one way, lazy ones too."""
 
 import ast
 import graphlib

@@ -1,11 +1,9 @@
 """Time as agents see it, and the moments at which a time limit acts."""
 
 import time
+lazy from collections.abc import Callable
 
-from agent_pacer.record import TYPE_CHECKING, Record
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from agent_pacer.record import Record
 
 URGE = "Finishing sooner is better."
 
@@ -19,7 +17,7 @@ class Clock:
     def steady(self) -> float:
         return time.monotonic()
 
-    def wait(self, arrived: "Callable[[], object]", seconds: float) -> None:
+    def wait(self, arrived: Callable[[], object], seconds: float) -> None:
         for _ in range(round(seconds * 100)):
             if arrived():
                 return

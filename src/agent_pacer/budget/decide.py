@@ -4,14 +4,13 @@ Each request has two figures. Its bound is for safety: its prompt, and the most 
 bounds in flight always fit the room that is left. Its expectation is for pacing: what it will probably cost.
 """
 
-from agent_pacer.record import TYPE_CHECKING, Record
+lazy from typing import Literal
 
-if TYPE_CHECKING:
-    from typing import Literal
+from agent_pacer.record import Record
 
-    # An agent has sent nothing, is at work, has been asked for its report, or has had the request for that.
-    Phase = Literal["new", "working", "asked", "overdue"]
-    Decision = Literal["send", "hold", "defer", "stop"]
+# An agent has sent nothing, is at work, has been asked for its report, or has had the request for that.
+type Phase = Literal["new", "working", "asked", "overdue"]
+type Decision = Literal["send", "hold", "defer", "stop"]
 
 NOTICE_AT = 0.8
 ROOMY_CAP = 4_000  # output tokens. About one real response in a hundred is longer, so a request waits for this much.
@@ -61,7 +60,7 @@ class Gauge(Record):
 class Asking(Record):
     """The request to be decided on."""
 
-    phase: "Phase"
+    phase: Phase
     is_lead: bool = False
     capped: bool = True  # its response can be held to a length
     most: float = float("inf")  # the length that the client allows anyway
@@ -69,7 +68,7 @@ class Asking(Record):
     winding_down: bool = False
 
 
-def admit(gauge: Gauge, asking: Asking) -> "tuple[Decision, float]":
+def admit(gauge: Gauge, asking: Asking) -> tuple[Decision, float]:
     """With the output tokens that the request is allowed."""
     own, peers = gauge.own, gauge.peers
     if gauge.spent >= gauge.limit:
@@ -92,7 +91,7 @@ def admit(gauge: Gauge, asking: Asking) -> "tuple[Decision, float]":
     return "send", min(free, allowed, max(wanted, share) if peers.senders else allowed)
 
 
-def admit_unheld(gauge: Gauge, asking: Asking) -> "Decision":
+def admit_unheld(gauge: Gauge, asking: Asking) -> Decision:
     """For a transport that cannot hold or cap a request, and so goes by expectation alone."""
     own = gauge.own
     if asking.is_lead:

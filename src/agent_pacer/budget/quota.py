@@ -71,7 +71,7 @@ class Window(Record):
     def of_account(self, usd: float, now: float) -> float:
         return (self.used if now < self.resets else 0) + self.unseen(usd)
 
-    def for_next_turn(self, *, unbroken: bool = False) -> "Window":
+    def for_next_turn(self, *, unbroken: bool = False) -> Window:
         """`unbroken`, what is drawn between the two counts as the next one's."""
         points = 0 if unbroken else None
         return Window(used=self.used, resets=self.resets, step=self.step, rate=self.rate, seen=self.seen, points=points)

@@ -8,6 +8,7 @@ import sys
 import click
 
 from agent_pacer import __version__
+lazy from agent_pacer import faults, places
 
 COMMANDS = (
     "install",
@@ -41,11 +42,9 @@ class Commands(click.Group):
             sys.stdout.reconfigure(errors="replace")
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, ImportError):
+        except click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError, ImportError:
             raise
         except Exception as error:
-            from agent_pacer import faults, places
-
             raise click.ClickException(faults.describe(error, os.fspath(places.data_folder()))) from None
 
 

@@ -4,6 +4,10 @@ import gc
 import os
 import sys
 
+lazy from agent_pacer import installer
+lazy from agent_pacer.cli.group import pacer
+lazy from agent_pacer.report import statusline
+
 
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":  # which the client's paths are, whatever the locale
@@ -12,19 +16,13 @@ def main() -> None:
     try:
         _run()
     except ImportError as error:
-        from agent_pacer import installer
-
         sys.exit(f"pacer cannot load {error.name}. Run: {installer.command()}")
 
 
 def _run() -> None:
     if sys.argv[1:] == ["statusline"]:  # it runs on every redraw, so it waits for neither click nor a tidy exit
         gc.disable()
-        from agent_pacer.report import statusline
-
         statusline.print_line()
         os._exit(0)
     else:
-        from agent_pacer.cli.group import pacer
-
         pacer(prog_name="pacer")

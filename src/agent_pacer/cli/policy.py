@@ -1,6 +1,5 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -9,9 +8,13 @@ from agent_pacer.cli.options import since_option
 from agent_pacer.client import environment, layout
 from agent_pacer.errors import PacerError
 from agent_pacer.policy import layers, listing, starter
-
-if TYPE_CHECKING:
-    from agent_pacer.report.samples import Sample
+lazy from agent_pacer import git, notify
+lazy from agent_pacer.cli import report
+lazy from agent_pacer.ledger.ledger import Ledger
+lazy from agent_pacer.policy import files
+lazy from agent_pacer.policy.schema import Policy
+lazy from agent_pacer.report import samples, trial
+lazy from agent_pacer.report.samples import Sample
 
 transcripts_option = click.option(
     "--transcripts", type=click.Path(path_type=Path), help="Take the history from these, in place of the ledger."
@@ -36,8 +39,6 @@ def init(scope: str) -> None:
     path.write_text(starter.TEXT, encoding="utf-8")
     click.echo(f"Wrote {path}. It sets no limit until you uncomment one.")
     if scope == "local" and places.checkout(project):
-        from agent_pacer import git
-
         git.ignore(project, path.relative_to(project).as_posix())
         click.echo("It is yours alone, so git ignores it.")
 
@@ -63,8 +64,6 @@ def check(file: Path | None, against: float, transcripts: Path | None) -> None:
     """Validate FILE, or every layer. Exits with 1 if one is invalid."""
     project = places.project_root(".")
     if file:
-        from agent_pacer.policy import files
-
         in_project = file.absolute().parent.name == ".claude"
         name = "user" if not in_project else "local" if file.name == places.local_policy(project).name else "project"
         loaded = [layers.Layer(name=name, source=str(file), settings=files.read(file, name))]
@@ -74,8 +73,6 @@ def check(file: Path | None, against: float, transcripts: Path | None) -> None:
     for warning in listing.idle_tables(loaded, str(project)):
         click.echo(warning, err=True)
     if against or transcripts:
-        from agent_pacer.report import trial
-
         history, origin = _history(against, transcripts, fewest=1)
         lines = list(trial.check(layers.resolve(loaded), history, str(project))) or ["It sets no limit."]
         click.echo("\n".join([f"Against {origin}:", *lines]))
@@ -86,16 +83,11 @@ def check(file: Path | None, against: float, transcripts: Path | None) -> None:
 @transcripts_option
 def suggest(since: float, transcripts: Path | None) -> None:
     """Print a policy whose limits fit your own history."""
-    from agent_pacer.report import trial
-
     click.echo("\n".join(trial.suggest(*_history(since, transcripts, fewest=trial.FEWEST["turn"]))))
 
 
-def _history(since: float, transcripts: Path | None, *, fewest: int) -> "tuple[list[Sample], str]":
+def _history(since: float, transcripts: Path | None, *, fewest: int) -> tuple[list[Sample], str]:
     """From the ledger, or from the client's transcripts while the ledger has fewer turns than that."""
-    from agent_pacer.cli import report
-    from agent_pacer.report import samples
-
     recorded = [] if transcripts else samples.from_ledger(report.from_ledger(None, since).ledger, since)
     folder = transcripts or Path(layout.config_folder(), "projects")
     if not transcripts and (sum(one.scope == "turn" for one in recorded) >= fewest or not folder.exists()):
@@ -107,9 +99,6 @@ def _history(since: float, transcripts: Path | None, *, fewest: int) -> "tuple[l
 @policy.command()
 def allow() -> None:
     """Approve the notify command of a local policy that came with the repository."""
-    from agent_pacer import notify
-    from agent_pacer.ledger.ledger import Ledger
-
     project, ledger = str(places.project_root(".")), Ledger(str(places.data_folder()))
     layer, command = layers.chosen(layers.load(project), "notify", "command") or (None, "")
     if not (layer and layer.name == "local" and notify.awaits_approval(ledger, project, str(command))):
@@ -122,8 +111,6 @@ def allow() -> None:
 @policy.command()
 def schema() -> None:
     """Print the JSON Schema, for editors."""
-    from agent_pacer.policy.schema import Policy
-
     click.echo(
         json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **Policy.model_json_schema()}, indent=2)
     )

@@ -3,7 +3,6 @@ import json
 import sqlite3
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,9 +13,10 @@ from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.queries import GROUPINGS
 from agent_pacer.report.sources import FromLedger, Source
-
-if TYPE_CHECKING:
-    from agent_pacer.report.history import History
+lazy from agent_pacer.engine.core import Engine
+lazy from agent_pacer.report import archive, cells, history, page, spreadsheet, terminal
+lazy from agent_pacer.report.history import History
+lazy from agent_pacer.report.markdown import render
 
 _LISTED_SESSIONS = 20
 
@@ -62,8 +62,6 @@ def report(
     elif as_csv:
         _write_csv(source, by)
     elif markdown:
-        from agent_pacer.report.markdown import render
-
         click.echo(render(source.sessions(), source.findings()) if many else render(source.latest()), nl=False)
     elif html:
         _write_page(source, html, many)
@@ -78,8 +76,6 @@ def report(
 def from_ledger(session: str | None, since: float) -> FromLedger:
     ledger = Ledger(str(places.data_folder()))
     if ledger.unsettled_sessions(0):
-        from agent_pacer.engine.core import Engine
-
         try:
             Engine().settle_all(ledger)
         except sqlite3.OperationalError as error:  # what is there can still be shown
@@ -87,10 +83,8 @@ def from_ledger(session: str | None, since: float) -> FromLedger:
     return FromLedger(ledger, str(places.project_root(".")), session, since)
 
 
-def from_transcripts(path: Path, session: str | None, since: float, *, keeps_requests: bool) -> "History":
+def from_transcripts(path: Path, session: str | None, since: float, *, keeps_requests: bool) -> History:
     gc.disable()  # reading makes many objects and no cycles, and collecting would take a fifth of the time
-    from agent_pacer.report import archive, history
-
     files = archive.find(path)
     size = sum(file.size for file in files)
     with click.progressbar(length=size, label="Reading", file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
@@ -103,8 +97,6 @@ def from_transcripts(path: Path, session: str | None, since: float, *, keeps_req
 
 
 def _write_csv(source: Source, by: str | None) -> None:
-    from agent_pacer.report import spreadsheet
-
     if by:
         spreadsheet.groups(source.summary(by), by, sys.stdout)
     else:
@@ -112,8 +104,6 @@ def _write_csv(source: Source, by: str | None) -> None:
 
 
 def _write_page(source: Source, path: Path, many: bool) -> None:
-    from agent_pacer.report import page
-
     sessions = [one for one in (source.sessions() if many else source.latest()) if one["agents"]]
     text = page.render(
         sessions, {one["id"]: source.spending(one["id"]) for one in sessions}, source.findings() if many else []
@@ -123,8 +113,6 @@ def _write_page(source: Source, path: Path, many: bool) -> None:
 
 
 def _show(source: Source, by: str | None, many: bool, since: float) -> None:
-    from agent_pacer.report import cells, terminal
-
     if (by or many) and (groups := source.summary(by or "day")):
         if not by:
             terminal.show(terminal.index(source.sessions(_LISTED_SESSIONS)))

@@ -7,6 +7,7 @@ from agent_pacer import wording
 from agent_pacer.errors import STOPPED_STATUS
 from agent_pacer.runner import command
 from agent_pacer.runner.job import NO_CLIENT, Job
+lazy from agent_pacer.report import markdown
 
 
 class _Run(click.Command):
@@ -43,8 +44,6 @@ def run(amounts: tuple[str, ...], summary: Path | None, words: list[str]) -> Non
         click.echo(f"pacer: {NO_CLIENT}", err=True)
         sys.exit(status or 1)
     if summary:
-        from agent_pacer.report import markdown
-
         with summary.open("a", encoding="utf-8", errors="replace") as file:
             file.write("\n" + markdown.render(job.described()))
     spent = f"{wording.dollars(standing.usd)} and {standing.output_tokens:,} output tokens"

@@ -5,6 +5,7 @@ import click
 from agent_pacer import places
 from agent_pacer.cli.install import carry_out, choose_site, dest_option, dry_run_option, scope_option
 from agent_pacer.install import scopes
+lazy from agent_pacer.worktrees import tidying
 
 
 @click.command()
@@ -17,8 +18,6 @@ def uninstall(scope: str, dest: Path | None, dry_run: bool) -> None:
     with scopes.locked(site):
         changed = carry_out(site, scopes.removal(site), dry_run)
     if scope != "managed" and (places.data_folder() / "worktrees").is_dir():
-        from agent_pacer.worktrees import tidying
-
         project = site.folder.parent if scope == "project" else None
         for line in tidying.remove_spares(places.data_folder(), project, dry_run=dry_run):
             click.echo(line)

@@ -14,6 +14,7 @@ from agent_pacer.worktrees import commands, landing, pool, rescue, restoring, re
 from agent_pacer.worktrees.gate import LEFTOVERS, Gate
 from agent_pacer.worktrees.records import Worktree, WorktreeStore
 from agent_pacer.worktrees.trash import Entry, Trash
+lazy from agent_pacer.policy import layers
 
 _NAMED_FILES = 5
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -175,8 +176,6 @@ def gc(stores: list[WorktreeStore], dry_run: bool, empty_trash: bool) -> None:
 @click.pass_obj
 def allow(stores: list[WorktreeStore]) -> None:
     """Approve the project's setup and teardown commands, as they now read."""
-    from agent_pacer.policy import layers
-
     policy = layers.resolve(layers.load(stores[0].root)).worktree
     for store in stores:
         asked = commands.needing_approval(store, policy)

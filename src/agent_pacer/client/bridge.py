@@ -7,9 +7,9 @@ from agent_pacer.client.hooks import table, text
 from agent_pacer.record import Json
 
 # `prompt.submit`'s origins. An unclassified prompt is judged by its text, and any other is a machine's.
-_AUTHORS: "dict[str, events.Author]" = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person")
+_AUTHORS: dict[str, events.Author] = dict.fromkeys(("composer", "bridge", "sdk", "slack-ping"), "person")
 _AUTHORS["scheduled-trigger"] = "schedule"
-_ENDINGS: "dict[str, events.Ending]" = {"aborted": "stopped", "error": "failed", "refusal": "failed"}
+_ENDINGS: dict[str, events.Ending] = {"aborted": "stopped", "error": "failed", "refusal": "failed"}
 
 
 def parse(question: Json) -> events.Event | None:

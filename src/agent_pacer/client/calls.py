@@ -1,18 +1,14 @@
 """What makes two tool calls the same, and what makes one a wait."""
 
 import zlib
-
-from agent_pacer.record import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+lazy from collections.abc import Iterable
 
 _WAITING_TOOLS = ("Sleep", "Monitor", "ScheduleWakeup", "TaskOutput", "BashOutput", "AgentOutputTool")
 _WAITING_WORDS = ("sleep ", "sleep(", " wait ", "--wait", "--watch", "run watch")
 _FAILURES = ("Exit code ", "<tool_use_error>", "Error", "File does not exist", "EISDIR", "MCP error")
 
 
-def digest(calls: "Iterable[tuple[str, object, object]]") -> int | None:
+def digest(calls: Iterable[tuple[str, object, object]]) -> int | None:
     """Of each call's name, input and result. None if one of them waits."""
     total = 0
     for name, given, result in calls:

@@ -3,6 +3,8 @@
 import os
 from functools import cache
 
+lazy import psutil
+
 from agent_pacer.client import environment
 from agent_pacer.record import Record
 
@@ -42,8 +44,6 @@ def teammate() -> Teammate | None:
 
 @cache
 def _words(pid: int) -> list[str]:
-    import psutil
-
     try:
         return psutil.Process(pid).cmdline() if pid else []
     except psutil.Error:

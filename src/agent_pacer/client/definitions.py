@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+lazy import yaml
+
 from agent_pacer.client import command_line, layout, settings
 from agent_pacer.effort.levels import LEVELS
 from agent_pacer.events import WORKFLOW_AGENT
@@ -77,18 +79,16 @@ def _frontmatter(path: Path, name: str) -> Json | None:
     """None where the file is plainly another agent's."""
     try:
         found = re.match(r"\s*---[ \t]*\n(.*?)\n---", path.read_text(encoding="utf-8-sig"), re.S)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if not found or (name not in found[1] and name != path.stem):
         return None
-    import yaml
-
     # Line by line, because the client forgives a description that is not YAML, such as one with a colon.
     header: Json = {}
     for line in re.findall(r"^(?:name|model|effort|context)[ \t]*:.*", found[1], re.M):
         try:
             header |= dict(yaml.safe_load(line))
-        except (yaml.YAMLError, TypeError, ValueError):
+        except yaml.YAMLError, TypeError, ValueError:
             continue
     return header
 

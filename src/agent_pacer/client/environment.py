@@ -1,13 +1,13 @@
 """What the client tells pacer through environment variables, and which processes are running."""
 
 import os
+lazy from collections.abc import Mapping
+
+lazy import psutil
 
 from agent_pacer import codec
 from agent_pacer.client import layout
-from agent_pacer.record import TYPE_CHECKING, Json
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
+from agent_pacer.record import Json
 
 PARENT_VARIABLE, JOB_VARIABLE = "PACER_PARENT", "PACER_JOB"
 
@@ -23,7 +23,7 @@ unset PACER_UNCAPPED
 
 
 class Environment:
-    def __init__(self, variables: "Mapping[str, str]") -> None:
+    def __init__(self, variables: Mapping[str, str]) -> None:
         self.variables = variables
 
     @property
@@ -90,16 +90,12 @@ class Environment:
 
     def start_of(self, pid: int) -> float | None:
         """When the process began, or None if there is none."""
-        import psutil
-
         try:
             return psutil.Process(pid).create_time()
         except psutil.Error:
             return None
 
     def await_exit(self) -> None:
-        import psutil
-
         psutil.Process(self.client).wait()
 
 

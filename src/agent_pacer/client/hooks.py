@@ -7,6 +7,7 @@ from agent_pacer.answers import Answer
 from agent_pacer.client.calls import digest, looks_failed
 from agent_pacer.errors import MalformedEvent
 from agent_pacer.record import Json
+lazy from agent_pacer.client import authorship
 
 MAX_EVENT_BYTES = 64 * 1024 * 1024
 
@@ -17,7 +18,7 @@ _RECEIPTS = {
 }
 _RESULT_BYTES = 100  # that frame each result
 _IMAGE_BYTES = 13_000  # as many as would make the tokens of the largest image
-_AUTHORS: "dict[str, events.Author]" = {
+_AUTHORS: dict[str, events.Author] = {
     "loop_wakeup": "schedule",
     "schedule_wakeup": "schedule",
     "system": "machine",
@@ -65,8 +66,6 @@ def parse(payload: object) -> events.Event | None:
         case "PostToolUse" | "PostToolUseFailure":
             return _tool_finished(payload, base)
         case "UserPromptSubmit":
-            from agent_pacer.client import authorship  # which imports `re`
-
             event = authorship.prompted(text(payload, "prompt"), base)
             event.author, event.id = (
                 _AUTHORS.get(text(payload, "source"), event.author),

@@ -2,6 +2,7 @@
 
 import os
 import sys
+lazy import re
 
 from agent_pacer import codec
 from agent_pacer.record import Json
@@ -40,7 +41,7 @@ def agent_details(transcript: str) -> Json:
     try:
         with open(transcript.removesuffix(".jsonl") + ".meta.json", "rb") as file:
             meta = dict(codec.loads(file.read()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
     folder = os.path.basename(os.path.dirname(transcript))
     details = {
@@ -59,8 +60,6 @@ def agent_worktree(folder: str) -> str | None:
     """The worktree that holds `folder`, if it is named as only an agent's is."""
     if "worktrees" not in folder:  # which spares most hook scripts the import
         return None
-    import re
-
     name = r"agent-a[0-9a-f]{16}|wf_[0-9a-f]{8}-[0-9a-f]{3}-[0-9]+|pacer-[0-9a-f]{12}"
     found = re.match(rf"(.*[\\/]\.claude[\\/]worktrees[\\/](?:{name}))(?:[\\/]|$)", folder)
     return found[1] if found else None

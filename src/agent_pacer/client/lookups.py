@@ -26,7 +26,7 @@ def bill(transcript: str) -> Json | None:
         models = row["modelUsage"].values()
         counts = {ours: sum(int(model[key]) for model in models) for ours, key in zip(COUNTS, _BILL_KEYS, strict=True)}
         return counts | {"usd": float(row["totalCostUSD"])}
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         return None
 
 
@@ -72,5 +72,5 @@ def _last_row(transcript: str, mark: bytes, reach: int | None = None) -> Json:
             if found < 0:
                 return {}
             return dict(json.loads(content[content.rfind(b"\n", 0, found) + 1 : content.find(b"\n", found)]))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}

@@ -14,7 +14,7 @@ from agent_pacer.events import MAIN
 from agent_pacer.prices.usage import Usage
 from agent_pacer.record import Json, Record
 
-Owner = tuple[str, str]  # session and agent
+type Owner = tuple[str, str]  # session and agent
 
 _LARGEST_PLACEHOLDER = 99  # some clients and gateways give a true count and no stop reason
 

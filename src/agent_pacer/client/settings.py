@@ -29,7 +29,7 @@ def files(project: str | Path) -> list[tuple[str, Path]]:
 def read(path: Path) -> Json:
     try:
         return parse(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 
@@ -99,7 +99,7 @@ def subagent_model(called: str | None, defined: str | None, parents: str) -> str
 def parse(content: str) -> Json:
     try:
         parsed = json.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return parsed if isinstance(parsed, dict) else {}
 

@@ -39,7 +39,7 @@ class Reader:
                 self.error = str(row.get("error") or "error") if row.get("isApiErrorMessage") else None
                 try:  # a forked agent's file opens with a copy of the call that made it
                     response = last if inherited else responses.absorb(row, last, start)
-                except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+                except AttributeError, KeyError, TypeError, ValueError, OverflowError:
                     self.skipped_lines += 1
                     continue
                 if response and response is not last:
@@ -84,7 +84,7 @@ class Reader:
     def _row(self, line: bytes) -> Json:
         try:
             row = codec.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             row = self._after_tear(line)
         return row if isinstance(row, dict) else {}
 
@@ -92,7 +92,7 @@ class Reader:
         """After a crash, a whole row can follow half of one."""
         try:
             return codec.loads(line[line.rfind(b'{"parentUuid"') :])
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             self.skipped_lines += line.endswith(b"\n") and not line.isspace()
             return None
 

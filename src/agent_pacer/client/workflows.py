@@ -119,7 +119,7 @@ def _has_permission_rule(name: str, project: str) -> bool:
 def _read(path: Path) -> str | None:
     try:
         return path.read_text(encoding="utf-8-sig")
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None  # the client says what is wrong with it
 
 

@@ -1,5 +1,8 @@
 """What a handler works with."""
 
+lazy from collections.abc import Callable
+lazy from typing import Concatenate
+
 from agent_pacer import wording
 from agent_pacer.answers import Answer
 from agent_pacer.budget.clock import Clock
@@ -10,13 +13,7 @@ from agent_pacer.ledger.rows import Agent, Session, Turn
 from agent_pacer.ledger.session_cache import SessionCache
 from agent_pacer.ledger.transaction import Attempt
 from agent_pacer.policy import rules
-from agent_pacer.record import TYPE_CHECKING, Json, Record, changed
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Concatenate, ParamSpec
-
-    Arguments = ParamSpec("Arguments")
+from agent_pacer.record import Json, Record, changed
 
 FLUSH_SECONDS = 0.3  # the client writes its transcripts about ten times a second
 _CLOCK_SLACK_SECONDS = 2
@@ -31,16 +28,16 @@ class Context(Record):
     env: Environment
     clock: Clock
 
-    def later(
+    def later[**Arguments](
         self,
-        job: "Callable[Concatenate[Context, Arguments], None]",
-        *given: "Arguments.args",
-        **named: "Arguments.kwargs",
+        job: Callable[Concatenate[Context, Arguments], None],
+        *given: Arguments.args,
+        **named: Arguments.kwargs,
     ) -> None:
         """Leaves slow work until the ledger is unlocked. The answer waits for it."""
         self.answer.jobs.append(lambda: job(self, *given, **named))
 
-    def inside(self, ledger: Ledger, attempt: Attempt, said: dict[str, str] | None = None) -> "EventContext":
+    def inside(self, ledger: Ledger, attempt: Attempt, said: dict[str, str] | None = None) -> EventContext:
         """Its answer and cache are copies, as the transaction may be begun again. It has no session yet."""
         copies: Json = {
             "answer": self.answer.copy(),
@@ -63,7 +60,7 @@ class EventContext(Context):
     def flag(self, name: str, raised: bool, session: str | None = None) -> None:
         self.flags[session or self.session.id, name] = raised
 
-    def wait_for(self, topic: str, arrived: "Callable[[], object]") -> None:
+    def wait_for(self, topic: str, arrived: Callable[[], object]) -> None:
         """Gives a transcript a moment to catch up."""
         if not arrived():
             self.attempt.unlocked(topic, lambda: self.clock.wait(arrived, FLUSH_SECONDS))
@@ -95,7 +92,7 @@ class AgentContext:
         self.rules.limits = rules.of_jobs(self.session.jobs) + self.rules.limits
         self.now = self.turn.now(outer.clock)
 
-    def about(self, agent: Agent, turn: int | None = None) -> "AgentContext":
+    def about(self, agent: Agent, turn: int | None = None) -> AgentContext:
         return AgentContext(self.outer, agent, turn)
 
     @property

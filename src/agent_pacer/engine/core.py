@@ -2,6 +2,8 @@
 
 import os
 import sys
+lazy from collections.abc import Callable
+lazy from types import ModuleType
 
 from agent_pacer import events
 from agent_pacer.answers import Answer
@@ -16,14 +18,12 @@ from agent_pacer.ledger import database, session_cache, transaction
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Note
 from agent_pacer.ledger.session_cache import SessionCache
-from agent_pacer.record import TYPE_CHECKING, changed
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from types import ModuleType
-    from typing import TypeVar
-
-    Result = TypeVar("Result")
+from agent_pacer.record import changed
+lazy from agent_pacer import faults
+lazy from agent_pacer.engine import failure
+lazy from agent_pacer.engine.lifecycle import settlement, turns
+lazy from agent_pacer.engine.limits import alerts, telemetry
+lazy from agent_pacer.engine.usage import shared
 
 _IMPATIENT_SECONDS = 0.05
 _SHOWING_NOTES = (events.BatchFinished, events.Prompted, events.AgentEnded, events.Tick, events.Decided)
@@ -68,8 +68,6 @@ class Engine:
         try:
             return self._handle_with_recovery(event)
         except Exception as error:
-            from agent_pacer.engine import failure
-
             if isinstance(event, events.Responded) and isinstance(error, database.Error | OSError | PacerError):
                 self._unrecorded.append(event)
             if self._ledger:  # or each waiting event would sit out a locked ledger in its turn
@@ -82,25 +80,20 @@ class Engine:
             try:
                 job()
             except Exception as error:
-                from agent_pacer import faults
-                from agent_pacer.engine import failure
-
                 failure.tell_of_job(answer, event, faults.describe(error, self.data_folder))
         if answer.jobs and answer.messages and not event.reaches_person and self._ledger:
             try:  # the client shows no message from a subagent's hook, so the lead's next hook shows these
                 with self._ledger as ledger:
                     for message in answer.messages:
                         ledger.note(Note(session=event.session, audience="person", topic=message, text=message))
-            except (database.Error, PacerError):  # which that hook tells of
+            except database.Error, PacerError:  # which that hook tells of
                 pass
 
     def settle_all(self, ledger: Ledger) -> None:
         """Brings every session's count up to date, for a report."""
-        from agent_pacer.engine.lifecycle import settlement
-
         self.outside_any_event(ledger, lambda ctx: settlement.settle_abandoned(ctx, live_too=True))
 
-    def outside_any_event(self, ledger: Ledger, work: "Callable[[EventContext], Result]") -> "Result":
+    def outside_any_event[Result](self, ledger: Ledger, work: Callable[[EventContext], Result]) -> Result:
         """One transaction, for a command."""
         cache = SessionCache(session=MAIN, data_folder=os.path.dirname(ledger.path), project=os.curdir)
         ctx = self._context(Event(session=cache.session, transcript="", cwd=cache.project), cache)
@@ -126,8 +119,6 @@ class Engine:
         except Exception as error:
             if not database.is_corrupt(error):
                 raise
-            from agent_pacer.engine import failure
-
             failure.replace_ledger(ledger, cache)
         return self._handle(self._context(event, cache), ledger)
 
@@ -171,12 +162,8 @@ class Engine:
             _handler(missed).handle(changed(ctx, event=missed, session=ledger.session(missed.session) or ctx.session))
         _handler(event).handle(ctx)
         if answer.outcomes:
-            from agent_pacer.engine.limits import alerts
-
             alerts.announce(ctx)
             if self.env.has_collector:
-                from agent_pacer.engine.limits import telemetry
-
                 telemetry.limits_acted(ctx)
         if isinstance(event, _SHOWING_NOTES) and event.reaches_person:
             answer.messages += [note.text for note in ledger.take_notes(event.session, "person")]
@@ -188,7 +175,7 @@ class Engine:
         return answer
 
 
-def _handler(event: Event) -> "ModuleType":
+def _handler(event: Event) -> ModuleType:
     """Imported when it is first needed, because a hook script pays for each import."""
     name = _MODULES[type(event)]
     __import__(name)
@@ -197,11 +184,7 @@ def _handler(event: Event) -> "ModuleType":
 
 def _share(ctx: Context, ledger: Ledger) -> bool:
     """Returns whether the event may go on."""
-    from agent_pacer.engine.usage import shared
-
     fault = shared.exchange(ctx, ledger)
     if fault and isinstance(ctx.event, events.Prompted) and ctx.event.opening:
-        from agent_pacer.engine.lifecycle import turns
-
         turns.refuse_prompt(ctx, ledger, fault)
     return not ctx.answer.refusal

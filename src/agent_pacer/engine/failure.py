@@ -11,6 +11,7 @@ from agent_pacer.ledger import database
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Note
 from agent_pacer.ledger.session_cache import SessionCache
+lazy from agent_pacer.policy import directives, layers
 
 WAY_OUT = "To work without pacer, start Claude Code with PACER=off; a managed limit stays in force."
 
@@ -63,8 +64,6 @@ def _limited(event: events.Event, cache: SessionCache | None, env: Environment) 
     if cache and (cache.limited or (cache.begun and typed is None)):
         return cache.limited
     try:
-        from agent_pacer.policy import directives, layers
-
         if env.jobs or directives.from_prompt(typed or "").amounts:
             return True
         return layers.resolve(layers.load(cache.project if cache else event.cwd)).restrictive

@@ -8,11 +8,8 @@ from agent_pacer.events import MAIN, Prompted
 from agent_pacer.ledger import session_cache
 from agent_pacer.ledger.rows import REFUSAL, Agent, Note, Turn
 from agent_pacer.policy.rules import Limit
-from agent_pacer.record import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from agent_pacer.answers import OutcomeKind
-    from agent_pacer.ledger.rows import Audience
+lazy from agent_pacer.answers import OutcomeKind
+lazy from agent_pacer.ledger.rows import Audience
 
 
 def start_clean(agent: Agent) -> None:
@@ -129,13 +126,13 @@ def passed(ctx: AgentContext, limit: Limit) -> None:
         _publish(ctx, "passed", Cause(key=limit.key, reason=notices.name(limit), stop_message=notices.passed(limit)))
 
 
-def tell(ctx: AgentContext, audience: "Audience", topic: str, text: str, *, quoting: bool = False) -> None:
+def tell(ctx: AgentContext, audience: Audience, topic: str, text: str, *, quoting: bool = False) -> None:
     """Says something at the next chance, once for each topic."""
     about = ctx.agent.serial if quoting else None
     ctx.ledger.note(Note(session=_top_session(ctx), audience=audience, topic=topic, text=text, about=about))
 
 
-def _publish(ctx: AgentContext, kind: "OutcomeKind", cause: Cause) -> None:
+def _publish(ctx: AgentContext, kind: OutcomeKind, cause: Cause) -> None:
     agent, turn = ctx.agent, ctx.turn
     ctx.answer.outcomes.append(Outcome(kind=kind, key=cause.key, agent=agent.id, turn=turn.serial))
     if not (ctx.env.attended or ctx.transport.writes_answers):

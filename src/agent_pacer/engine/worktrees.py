@@ -9,10 +9,7 @@ from agent_pacer.engine import jobs, outcomes
 from agent_pacer.engine.context import AgentContext
 from agent_pacer.ledger import session_cache
 from agent_pacer.ledger.rows import Agent
-from agent_pacer.record import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from agent_pacer.worktrees.keeper import Ended, Tenant
+lazy from agent_pacer.worktrees.keeper import Ended, Tenant
 
 _NO_WORKTREE = "its worktree is gone, so it would write in the main checkout"
 

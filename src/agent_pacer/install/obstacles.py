@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+lazy import plistlib
 
 from agent_pacer.client import layout, settings
 from agent_pacer.record import Json
@@ -44,8 +45,6 @@ def higher_source() -> tuple[str, Json] | None:
     if keys := settings.read(remote):
         return f"the server-managed settings (cached in {remote})", keys
     if sys.platform == "darwin":
-        import plistlib
-
         for profile in Path("/Library/Managed Preferences").rglob("com.anthropic.claudecode.plist"):
             return f"the MDM profile {profile}", dict(plistlib.loads(profile.read_bytes()))
     if sys.platform == "win32":

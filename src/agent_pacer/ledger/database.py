@@ -4,6 +4,8 @@ import os
 import sqlite3
 import time
 
+lazy from filelock import FileLock
+
 from agent_pacer import codec
 from agent_pacer.errors import PacerError
 
@@ -71,8 +73,6 @@ def set_aside(path: str, inode: int | None) -> str | None:
 
     Returns its new name, or None if another process has replaced the file that had `inode`.
     """
-    from filelock import FileLock
-
     with FileLock(f"{path}.lock", timeout=PATIENCE_SECONDS):
         if inode is not None and os.stat(path).st_ino != inode:
             return None

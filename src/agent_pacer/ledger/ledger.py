@@ -3,10 +3,8 @@
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.rows import REFUSAL, Agent, Call, Loop, Note, Reservation, Session, Turn
 from agent_pacer.ledger.store import Store
-from agent_pacer.record import TYPE_CHECKING, Json
-
-if TYPE_CHECKING:
-    from agent_pacer.ledger.rows import Audience
+from agent_pacer.record import Json
+lazy from agent_pacer.ledger.rows import Audience
 
 CAP_IGNORED = "cap ignored"  # a fact, with the time at which a response last outran its cap
 LEASE_SECONDS = 4.0  # a reservation that its process has not renewed for this long is void
@@ -104,11 +102,11 @@ class Ledger(Store):
             self.execute(query, note.session, note.audience, note.topic, note.text, note.about, note.told).rowcount > 0
         )
 
-    def untold(self, session: str, *audiences: "Audience") -> list[Note]:
+    def untold(self, session: str, *audiences: Audience) -> list[Note]:
         notes = self.select(Note, "INDEXED BY notes_untold WHERE session = ? AND NOT told ORDER BY rowid", session)
         return [note for note in notes if note.audience in audiences]
 
-    def take_notes(self, session: str, audience: "Audience") -> list[Note]:
+    def take_notes(self, session: str, audience: Audience) -> list[Note]:
         notes = self.untold(session, audience)
         for note in notes:
             note.told = True

@@ -1,18 +1,16 @@
 """The ledger's rows. Each class is the table of its name, in the plural, unless it names another."""
 
+lazy from typing import Literal
+
 from agent_pacer.budget.clock import Clock, steady_now
 from agent_pacer.budget.quota import Window
 from agent_pacer.events import BRIDGE, MAIN, SCRIPTS, Reading, Transport
-from agent_pacer.record import TYPE_CHECKING, Json, Record
+from agent_pacer.record import Json, Record
+lazy from agent_pacer.budget.decide import Phase
+lazy from agent_pacer.policy.rules import StopKind
 
-if TYPE_CHECKING:
-    from typing import Literal
-
-    from agent_pacer.budget.decide import Phase
-    from agent_pacer.policy.rules import StopKind
-
-    # "worktrees" is for the lead, once git has been asked. "away" only marks that an alert has gone out.
-    Audience = Literal["lead", "person", "worktrees", "away"]
+# "worktrees" is for the lead, once git has been asked. "away" only marks that an alert has gone out.
+type Audience = Literal["lead", "person", "worktrees", "away"]
 
 REFUSAL = "refusal"  # what stopped a turn whose prompt was not taken
 UNKNOWN_ERROR = "error"  # what ended an agent, where only its transcript says more
@@ -63,7 +61,7 @@ class Turn(Record):
     paused_by: str | None = None  # the limit for which every agent is held
     pauses: int = 0
     origin: int | None = None  # the turn that set up the schedule that this one is a firing of
-    stop_asked: "StopKind | None" = None
+    stop_asked: StopKind | None = None
     wound_down_by: str | None = None
     stopped_by: str | None = None
     passed: str | None = None  # a limit that was overspent
@@ -147,12 +145,12 @@ class Agent(Record):
     shell_at: float = 0
     delivered: bool = False  # its parent has heard of its end
 
-    phase: "Phase" = "new"
+    phase: Phase = "new"
     warned: list[str]  # the limits that it has been told are nearly spent
     near_limit: bool = False
     tool_calls: int = 0
     open_calls: int = 0
-    stop_asked: "StopKind | None" = None
+    stop_asked: StopKind | None = None
     wound_down_by: str | None = None
     stopped_by: str | None = None
     stop_reason: str | None = None
@@ -259,7 +257,7 @@ class Note(Record):
     """Something to say once, to the lead or to the person."""
 
     session: str
-    audience: "Audience"
+    audience: Audience
     topic: str
     text: str
     about: int | None = None  # the agent whose last words go with it

@@ -9,6 +9,7 @@ import os
 from agent_pacer import codec
 from agent_pacer.client import layout
 from agent_pacer.record import Json, Record
+lazy from agent_pacer import places
 
 # Empty files that `hooks/run` looks for, to start Python only when there is something to do.
 SKIP_TOOLS = "pacer-skip-tools"
@@ -61,13 +62,11 @@ def recall(session: str) -> SessionCache | None:
     try:
         with open(_path(session, "pacer.json"), "rb") as file:
             return SessionCache(**codec.loads(file.read()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 
 def work_out(session: str, folder: str, jobs: list[Json]) -> SessionCache:
-    from agent_pacer import places
-
     project = places.project_root(folder)
     cache = SessionCache(session=session, data_folder=str(places.data_folder(jobs)), project=str(project))
     cache.save()

@@ -4,19 +4,22 @@ Each machine reports its running total for a day, never an increment, so a repor
 or sent to a server that has restarted is counted once.
 """
 
+import importlib
 import queue
 import threading
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, cast
+from typing import cast
+
+lazy import redis
+lazy from redis.backoff import NoBackoff
+lazy from redis.retry import Retry
 
 from agent_pacer import wording
 from agent_pacer.errors import PacerError
+lazy from agent_pacer import installer
 
-if TYPE_CHECKING:
-    import redis
-
-Totals = dict[str, dict[str, float]]  # by day, then by unit
+type Totals = dict[str, dict[str, float]]  # by day, then by unit
 
 _TIMEOUT_SECONDS, _LONGEST_SECONDS = 1.0, 3.0
 _SCALE = {"tokens": 1, "usd": 1_000_000}
@@ -46,10 +49,8 @@ class Outage(PacerError):
 def exchange(url: str, name: str, machine: str, mine: Totals) -> Totals:
     """What the other machines have spent, in one atomic round trip. Raises PacerError."""
     try:
-        import redis
+        importlib.import_module("redis")
     except ImportError:
-        from agent_pacer import installer
-
         raise PacerError(f"The shared budget needs redis-py. Run: {installer.command('shared')}") from None
     keys = [f"pacer:{{{name}}}:{day}" for day in mine]
     amounts = [str(round(total[unit] * scale)) for total in mine.values() for unit, scale in _SCALE.items()]
@@ -62,7 +63,7 @@ def exchange(url: str, name: str, machine: str, mine: Totals) -> Totals:
         raise PacerError(f"{where} refuses the password in its address.") from None
     except redis.exceptions.NoPermissionError:
         raise PacerError(f"{where} does not let this user run scripts. Allow it EVAL and the keys pacer:*.") from None
-    except (redis.exceptions.AskError, redis.exceptions.ClusterDownError):
+    except redis.exceptions.AskError, redis.exceptions.ClusterDownError:
         raise PacerError(f"{where} is a cluster, which pacer cannot use. Name a single server.") from None
     except (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, OSError) as error:
         raise Outage(f"{where} is unreachable ({type(error).__name__}).") from None  # its text may quote the address
@@ -94,11 +95,7 @@ def _in_time(call: Callable[[], list[int]]) -> list[int]:
 
 
 @cache
-def _client(url: str) -> "redis.Redis":
-    import redis
-    from redis.backoff import NoBackoff
-    from redis.retry import Retry
-
+def _client(url: str) -> redis.Redis:
     return redis.Redis.from_url(
         url,
         socket_timeout=_TIMEOUT_SECONDS,

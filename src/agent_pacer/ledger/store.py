@@ -2,15 +2,11 @@
 
 import os
 import sqlite3
+lazy from typing import Any, Self
 
 from agent_pacer import codec
 from agent_pacer.ledger import database
-from agent_pacer.record import TYPE_CHECKING, Json, Record
-
-if TYPE_CHECKING:
-    from typing import Any, Self
-
-    from agent_pacer.record import AnyRecord as Row
+from agent_pacer.record import Json, Record
 
 
 class Store:
@@ -21,7 +17,7 @@ class Store:
         self._connection: sqlite3.Connection | None = None
         self._loaded: dict[tuple[type, int], tuple[Any, Json]] = {}
 
-    def __enter__(self) -> "Self":
+    def __enter__(self) -> Self:
         """Takes the write lock, so that what is read still holds when it is acted on."""
         self.refresh()
         self.execute("BEGIN IMMEDIATE")
@@ -64,7 +60,7 @@ class Store:
             self.inode = self.inode or self._current_inode()
         return self._connection.execute(sql, values)
 
-    def select(self, kind: "type[Row]", clause: str, *values: object) -> "list[Row]":
+    def select[Row: Record](self, kind: type[Row], clause: str, *values: object) -> list[Row]:
         self._flush()
         cursor = self.execute(f"SELECT rowid, * FROM {_table(kind)} {clause}", *values)
         names = [column[0] for column in cursor.description[1:]]
@@ -76,23 +72,23 @@ class Store:
             rows.append(self._loaded[kind, rowid][0])
         return rows
 
-    def first(self, kind: "type[Row]", clause: str, *values: object) -> "Row | None":
+    def first[Row: Record](self, kind: type[Row], clause: str, *values: object) -> Row | None:
         return next(iter(self.select(kind, f"{clause} LIMIT 1", *values)), None)
 
-    def only(self, kind: "type[Row]", **key: object) -> "Row | None":
+    def only[Row: Record](self, kind: type[Row], **key: object) -> Row | None:
         """The row with this unique key. One that is loaded already costs no query."""
         for row, _ in self._loaded.values():
             if type(row) is kind and key.items() <= vars(row).items():
                 return row
         return self.first(kind, f"WHERE {' AND '.join(f'{name} = ?' for name in key)}", *key.values())
 
-    def by_serial(self, kind: "type[Row]", serial: int) -> "Row":
+    def by_serial[Row: Record](self, kind: type[Row], serial: int) -> Row:
         if (kind, serial) not in self._loaded:
             self.select(kind, "WHERE serial = ?", serial)
         row: Row = self._loaded[kind, serial][0]
         return row
 
-    def add(self, row: "Row") -> "Row":
+    def add[Row: Record](self, row: Row) -> Row:
         fields = {name: getattr(row, name) for name in type(row).__annotations__ if name != "serial"}
         marks = ",".join("?" * len(fields))
         cursor = self.execute(

@@ -6,15 +6,9 @@ thing is done with the ledger unlocked, and the work is begun again.
 
 import _thread
 import sys
+lazy from collections.abc import Callable
 
 from agent_pacer.ledger.store import Store
-from agent_pacer.record import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import TypeVar
-
-    Result = TypeVar("Result")
 
 
 class _NotYet(BaseException):
@@ -28,7 +22,7 @@ class Attempt:
         self._done: set[str] = set()
         self._thread = _thread.get_ident()
 
-    def unlocked(self, topic: str, action: "Callable[[], object]") -> None:
+    def unlocked(self, topic: str, action: Callable[[], object]) -> None:
         """Returns once the action has been done, which is once for each topic."""
         if topic not in self._done:
             self._done.add(topic)
@@ -39,7 +33,7 @@ class Attempt:
             self.unlocked(f"import {name}", lambda: _import(name))
 
 
-def run(store: Store, work: "Callable[[Attempt], Result]") -> "Result":
+def run[Result](store: Store, work: Callable[[Attempt], Result]) -> Result:
     attempt = Attempt()
     while True:
         try:

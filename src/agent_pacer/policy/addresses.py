@@ -6,6 +6,7 @@ from pathlib import Path
 from agent_pacer.client import settings
 from agent_pacer.errors import PacerError
 from agent_pacer.policy import layers
+lazy from agent_pacer.policy.schema import checked_address
 
 VARIABLE = "PACER_SHARED_URL"
 
@@ -23,8 +24,6 @@ def _from_variable(source: str, project: str) -> str:
         for path in (path for scope, path in settings.files(folder) if scope in ("project", "local")):
             if _sets_it(path) and path != settings.files(folder)[0][1]:  # in the home folder, that is the user's file
                 raise PacerError(f"{path} sets {VARIABLE}, which a project may not. Remove it from there.")
-    from agent_pacer.policy.schema import checked_address  # which is loaded already, as there is a policy
-
     url = os.environ.get(VARIABLE, "").strip()
     if not url:
         raise PacerError(f"{source}: shared.url is missing. Add it, or set {VARIABLE}.")

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from agent_pacer import __version__, codec
 from agent_pacer.record import Json
+lazy from agent_pacer import atomic
+lazy from agent_pacer.policy import files
 
 _LARGEST_BYTES = 16 * 1024
 _SECRET = {"shared", "notify"}  # tables that may hold a password, so that their file is never copied
@@ -19,9 +21,6 @@ def read(path: Path, layer: str, data_folder: str | None) -> Json:
     with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
         if key and (kept := codec.loads(entry.read_bytes()))["key"] == key:
             return dict(kept["settings"])
-    from agent_pacer import atomic
-    from agent_pacer.policy import files
-
     settings = files.read(path, layer)
     with contextlib.suppress(OSError):
         # The key is compared again, as the file may have been edited meanwhile.

@@ -6,7 +6,7 @@ from agent_pacer.policy import addresses, layers
 from agent_pacer.policy.layers import Layer
 from agent_pacer.policy.rules import ANY_AGENT, Limit
 
-Row = tuple[str, str, str]  # key, value, origin
+type Row = tuple[str, str, str]  # key, value, origin
 
 
 def rows(loaded: list[Layer]) -> list[Row]:

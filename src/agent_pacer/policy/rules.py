@@ -1,13 +1,12 @@
 """The policy in force for one turn, as plain values that the ledger keeps."""
 
+lazy from collections.abc import Sequence
+lazy from typing import Literal
+
 from agent_pacer.policy.units import UNITS
-from agent_pacer.record import TYPE_CHECKING, Json, Record, changed
+from agent_pacer.record import Json, Record, changed
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Literal
-
-    StopKind = Literal["report", "now"]
+type StopKind = Literal["report", "now"]
 
 ANY_AGENT = "*"
 STOP = "stop"  # in place of a unit, where the limit is a person's word
@@ -54,7 +53,7 @@ class Rules(Record):
     limits: list[Limit]
     ceilings: list[Limit] | None = None  # on the turn's and the account's limits, for `pacer limit`
     agents: dict[str, AgentRules]
-    pausing: "Sequence[str]" = ()  # the scopes whose limits pause a job, and do not wind it down
+    pausing: Sequence[str] = ()  # the scopes whose limits pause a job, and do not wind it down
     pace: float | None = None
     show_clock: str = "always"
     urge: bool = False

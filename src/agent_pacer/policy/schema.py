@@ -95,7 +95,7 @@ class Agent(Spend):
         description="Families, full ids or a gateway's aliases. Any other model is replaced by one of these.",
     )
 
-    def refined_by(self, other: "Agent") -> "Agent":
+    def refined_by(self, other: Agent) -> Agent:
         return self.model_copy(update=other.model_dump(exclude_none=True))
 
 

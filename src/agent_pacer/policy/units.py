@@ -1,21 +1,20 @@
 """The units that a limit can be in: how each is written, shown and measured."""
 
-from agent_pacer import wording
-from agent_pacer.record import TYPE_CHECKING, Record
+lazy from collections.abc import Callable
+lazy from typing import Literal
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Literal
+from agent_pacer import wording
+from agent_pacer.record import Record
 
 
 class Unit(Record):
     name: str
     # Spend is summed from requests, time is read from the turn's clock, the counts are kept on their rows,
     # and quota comes from the client's readings.
-    measure: "Literal['spend', 'time', 'agents', 'calls', 'repeats', 'quota']"
+    measure: Literal["spend", "time", "agents", "calls", "repeats", "quota"]
     largest: float
-    show: "Callable[[float], str]"
-    figure: "Callable[[float], str]"  # its number alone, for the status line
+    show: Callable[[float], str]
+    figure: Callable[[float], str]  # its number alone, for the status line
     example: str = "50"  # as a policy would have it
     prefix: str = ""  # which may stand before its number
     multiples: dict[str, int] | None = None  # by the letter after its number
@@ -23,7 +22,7 @@ class Unit(Record):
     least: int = 1  # of a whole unit
     noun: str = "limit"
     labelled: bool = True  # whether its figure needs its name after it
-    directive: "Callable[[float], str] | None" = None
+    directive: Callable[[float], str] | None = None
 
 
 TOKENS = Unit(

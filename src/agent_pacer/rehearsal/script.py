@@ -8,7 +8,7 @@ from functools import cached_property
 
 from agent_pacer.record import Json
 
-ToolCall = tuple[str, Json]
+type ToolCall = tuple[str, Json]
 USUAL_PROMPT = {"input_tokens": 10, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 50}
 SIDE_REQUEST = "side"  # one of the client's own, such as for a session's title
 
@@ -83,7 +83,7 @@ class Request:
         return "\n".join(texts)
 
 
-Script = Callable[[Request], Reply]
+type Script = Callable[[Request], Reply]
 
 
 def delegate(role: str, **options: object) -> ToolCall:

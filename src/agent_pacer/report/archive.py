@@ -24,11 +24,11 @@ from agent_pacer.report.findings import Loop
 _PARALLEL_BYTES = 20 * 1024 * 1024
 _MOST_WORKERS = 4  # each is another interpreter's memory
 
-Group = tuple[str, str, str | None]  # day, model and effort
+type Group = tuple[str, str, str | None]  # day, model and effort
 # Message id, request id, digest, time, group, the ledger's SUMS followed by the unrecorded output and the tokens
 # cached for an hour, and whether it called tools, which is None for an advisor's.
 # A plain tuple, as there are very many, and they cross between processes.
-Entry = tuple[str, str, int, float, Group, tuple[float, ...], bool | None]
+type Entry = tuple[str, str, int, float, Group, tuple[float, ...], bool | None]
 
 
 class File(NamedTuple):
@@ -66,7 +66,7 @@ def read_all(files: list[File]) -> Iterator[Reading]:
     if len(files) < 2 or sum(file.size for file in files) < _PARALLEL_BYTES:
         yield from map(_read, files)
         return
-    with ProcessPoolExecutor(min(_MOST_WORKERS, os.cpu_count() or 1)) as pool:
+    with ProcessPoolExecutor(min(_MOST_WORKERS, os.process_cpu_count() or 1)) as pool:
         yield from pool.map(_read, files, chunksize=max(1, min(64, len(files) // 64)))
 
 

@@ -20,7 +20,7 @@ def per_token(counts: Json, listed: Json, hour_share: float) -> dict[str, float]
     prompt = sum(tokens[1:]) / max(1, counts.get("requests", 1))
     prices = {kind: rates.rate(listed[kind], prompt) for kind in KINDS}
     prices["cache_write"] += hour_share * (rates.rate(listed["hour_cache_write"], prompt) - prices["cache_write"])
-    total = sum(map(operator.mul, tokens, prices.values()))
+    total = sum(map(operator.mul, tokens, prices.values(), strict=True))
     return {kind: price * counts["usd"] / total if total else 0 for kind, price in prices.items()}
 
 

@@ -14,12 +14,14 @@ from agent_pacer.ledger import database, session_cache, spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Turn
 from agent_pacer.report import status
+lazy from agent_pacer import places
+lazy from agent_pacer.ledger import queries
 
 
 def print_line() -> None:
     try:
         line = _line(*_given())
-    except (sqlite3.Error, OSError, PacerError):
+    except sqlite3.Error, OSError, PacerError:
         line = "the ledger cannot be read; run `pacer doctor`"
     sys.stdout.buffer.write(f"pacer: {line or 'no turn yet'}\n".encode())
     sys.stdout.flush()
@@ -30,7 +32,7 @@ def _given() -> tuple[str | None, dict[str, Reading]]:
     try:
         given = {} if sys.stdin.isatty() else codec.loads(sys.stdin.buffer.read())
         session, readings = given["session_id"], quota.from_status_line(given.get("rate_limits") or {})
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         return None, {}
     return session if isinstance(session, str) else None, readings
 
@@ -49,8 +51,6 @@ def _line(id_: str | None, readings: dict[str, Reading]) -> str | None:
     if remembered := id_ and session_cache.recall(id_):
         folder, project = remembered.data_folder, remembered.project
     else:
-        from agent_pacer import places
-
         folder, project = str(places.data_folder()), str(places.project_root("."))
     if not os.path.exists(os.path.join(folder, database.FILE)):
         return None
@@ -60,8 +60,6 @@ def _line(id_: str | None, readings: dict[str, Reading]) -> str | None:
             _pass_on(ledger, id_, readings)
         session = ledger.session(id_)
     else:
-        from agent_pacer.ledger import queries
-
         session = queries.latest(ledger, project)
     standing = status.read(ledger, session, Clock()) if session else None
     return status.line(standing) if standing else None

@@ -7,6 +7,8 @@ import signal
 import subprocess
 from types import FrameType
 
+lazy import psutil
+
 from agent_pacer.errors import PacerError
 from agent_pacer.runner.job import Job
 
@@ -40,8 +42,6 @@ def _client_flags(words: list[str]) -> list[str]:
 
 def _end_unlimited(job: Job, process: subprocess.Popen[bytes]) -> None:
     """A script may start a client in a way that the command line did not show."""
-    import psutil
-
     for child in psutil.Process().children(recursive=True):
         with contextlib.suppress(psutil.Error):
             words = child.cmdline()

@@ -15,11 +15,13 @@ from agent_pacer.errors import PacerError
 from agent_pacer.install import obstacles
 from agent_pacer.policy import directives
 from agent_pacer.policy.units import QUOTA
-from agent_pacer.record import TYPE_CHECKING, Json, Record
+from agent_pacer.record import Json, Record
 from agent_pacer.runner import loose_plugin
-
-if TYPE_CHECKING:
-    from agent_pacer.ledger.ledger import Ledger
+lazy from agent_pacer.engine.core import Engine
+lazy from agent_pacer.ledger import spend
+lazy from agent_pacer.ledger.ledger import Ledger
+lazy from agent_pacer.policy.rules import job_counter
+lazy from agent_pacer.report import recorded
 
 NO_CLIENT = (
     "No Claude Code client reported to this job, so nothing was limited. "
@@ -61,9 +63,6 @@ class Job:
         return added | {_PLUGINS_VARIABLE: os.pathsep.join(dict.fromkeys(filter(None, plugins)))}
 
     def standing(self) -> Standing:
-        from agent_pacer.ledger import spend
-        from agent_pacer.policy.rules import job_counter
-
         with self._ledger() as ledger:
             sessions, turns = ledger.sessions_in(self._identity), ledger.turns_in(self._identity)
             total = spend.total(ledger, job_counter(self._identity))
@@ -85,22 +84,16 @@ class Job:
         """Counts what is left of clients that were ended before they could say."""
         with self._ledger() as ledger, _settling:
             if not all(one.settled for one in ledger.sessions_in(self._identity)):
-                from agent_pacer.engine.core import Engine
-
                 Engine().settle_all(ledger)
 
     def described(self) -> list[Json]:
         """Its sessions, as `pacer report --json` has them."""
-        from agent_pacer.report import recorded
-
         with self._ledger() as ledger:
             return [recorded.describe(ledger, one) for one in ledger.sessions_in(self._identity)]
 
     @contextmanager
-    def _ledger(self) -> "Iterator[Ledger]":
+    def _ledger(self) -> Iterator[Ledger]:
         """A connection for each use, so that any thread may ask."""
-        from agent_pacer.ledger.ledger import Ledger
-
         with closing(Ledger(str(self.folder))) as ledger:
             yield ledger
 

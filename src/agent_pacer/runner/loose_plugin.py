@@ -5,6 +5,7 @@ import zlib
 from pathlib import Path
 
 from agent_pacer.install import plugin
+lazy from agent_pacer import atomic
 
 
 def folders(data_folder: Path) -> list[str]:
@@ -21,7 +22,5 @@ def folders(data_folder: Path) -> list[str]:
 
 
 def _write(home: Path, files: dict[str, bytes]) -> None:
-    from agent_pacer import atomic
-
     for path, content in files.items():
         atomic.write(home / path, content, mode=0o755 if path.endswith(plugin.LAUNCHER) else None)

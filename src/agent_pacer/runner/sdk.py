@@ -5,14 +5,14 @@ import os
 import warnings
 from dataclasses import dataclass
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+lazy from claude_agent_sdk import ClaudeAgentOptions
 
 from agent_pacer.errors import PacerError
 from agent_pacer.record import Json
 from agent_pacer.runner.job import NO_CLIENT, Job
-
-if TYPE_CHECKING:
-    from claude_agent_sdk import ClaudeAgentOptions
+lazy from agent_pacer.report import markdown
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,6 @@ class Report:
     sessions: list[Json] = dataclasses.field(repr=False)  # as `pacer report --json` has them
 
     def markdown(self) -> str:
-        from agent_pacer.report import markdown
-
         return markdown.render(self.sessions)
 
 
@@ -65,11 +63,9 @@ class Budget:
         elif kind is None and not self._job.standing().sessions:
             raise PacerError(NO_CLIENT)
 
-    def apply(self, options: "ClaudeAgentOptions | None" = None) -> "ClaudeAgentOptions":
+    def apply(self, options: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
         """A copy of the options, under this budget. Raises PacerError if such a client could not be limited."""
         if options is None:
-            from claude_agent_sdk import ClaudeAgentOptions
-
             options = ClaudeAgentOptions()
         flags = [f"--{flag}" + ("" if value is None else f"={value}") for flag, value in options.extra_args.items()]
         flags += [f"--settings={options.settings}"] * bool(options.settings)

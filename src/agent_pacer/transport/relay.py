@@ -25,7 +25,7 @@ def start(session: str) -> str | None:
     try:
         folder = tempfile.mkdtemp(prefix="pacer-relay-", dir=layout.session_folder(session))
         events, answers = (_pipe(Path(folder, name)) for name in ("events", "answers"))
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         return None
     threading.Thread(target=_serve, args=(events, answers, Path(folder, "busy")), daemon=True).start()
     return folder

@@ -32,7 +32,7 @@ def respond(engine: Engine, content: bytes, name: str, registration: str) -> Ans
         return _unread(f"is over {hooks.MAX_EVENT_BYTES // 2**20} MB, the most that pacer reads")
     try:
         event = hooks.parse(codec.loads(content))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return _unread("is not JSON")
     except MalformedEvent as error:
         return _unread(f"is malformed: {error}")

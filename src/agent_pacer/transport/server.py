@@ -13,6 +13,7 @@ from agent_pacer.answers import Answer
 from agent_pacer.client import bridge, hooks
 from agent_pacer.engine.core import Engine
 from agent_pacer.errors import MalformedEvent
+lazy from agent_pacer.transport import relay
 
 _FEW = 3
 _NEEDED_FIRST = ("psutil", *(f"agent_pacer.engine.on.{name}" for name in ("session", "agent", "prompt", "request")))
@@ -66,8 +67,6 @@ class Server:
     def _answer(self, id_: int, event: events.Event, *, wants_relay: bool = False) -> None:
         answer = self._engine.handle(event)
         if wants_relay:
-            from agent_pacer.transport import relay
-
             answer.relay = self._relay = self._relay or relay.start(event.session)
         if self._unsent:
             answer.carry(self._unsent)

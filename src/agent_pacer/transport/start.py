@@ -2,6 +2,11 @@
 
 import gc
 import sys
+lazy import subprocess
+lazy from importlib.machinery import PathFinder
+
+lazy from agent_pacer import bundle, installer, shell
+lazy from agent_pacer.transport import script, server
 
 PROTOCOL = "1"  # between this package and the installed copy of `hooks/`
 _LIBRARIES = ("filelock", "genai_prices", "jiter", "platformdirs", "psutil", "pydantic", "yaml")
@@ -16,15 +21,11 @@ def main() -> None:
             _look_for_libraries()
         _start(name, registration)
     except ImportError as error:
-        from agent_pacer import installer
-
         _give_up(name, registration, f"{error.name} is not installed", f"Run: {installer.command()}")
 
 
 def _look_for_libraries() -> None:
     """Without importing them. It is better to know before a turn than in the middle of one."""
-    from importlib.machinery import PathFinder
-
     if missing := next((name for name in _LIBRARIES if not PathFinder.find_spec(name)), None):
         raise ImportError(name=missing)
 
@@ -32,22 +33,14 @@ def _look_for_libraries() -> None:
 def _start(name: str, registration: str) -> None:
     gc.disable()  # importing makes no garbage, and a script ends before there is any
     if name == "serve":
-        from agent_pacer.transport import server
-
         gc.freeze()
         gc.set_threshold(20_000)
         gc.enable()
         server.serve()
     else:
-        from agent_pacer.transport import script
-
         script.run(name, registration)
 
 
 def _give_up(name: str, registration: str, fault: str, cure: str) -> None:
-    import subprocess
-
-    from agent_pacer import bundle, shell
-
     script = bundle.source() / "hooks" / "unavailable"
     sys.exit(subprocess.run([shell.find(), script, name, registration, fault, cure]).returncode)

@@ -124,7 +124,7 @@ def _walk(path: str, worktree: Worktree, *, sorting: bool) -> Iterator[tuple[str
     elif not os.path.islink(path):
         try:
             inner = os.listdir(path)
-        except (FileNotFoundError, NotADirectoryError):  # any other error means that it cannot be saved
+        except FileNotFoundError, NotADirectoryError:  # any other error means that it cannot be saved
             return
         if not (sorting and (name in _CACHES or any(mark in inner for mark in _CACHE_MARKS))):
             for one in inner:  # what is inside a repository is never build output, whatever its name
@@ -134,7 +134,7 @@ def _walk(path: str, worktree: Worktree, *, sorting: bool) -> Iterator[tuple[str
 def _agents_file(path: str, worktree: Worktree) -> os.stat_result | None:
     try:
         status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
     return status if is_file and changed_ns(status) > worktree.ready_ns else None

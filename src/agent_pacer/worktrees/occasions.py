@@ -26,7 +26,7 @@ class Candidate:
     processes: Processes
 
 
-Check = Callable[[Candidate], str | None]  # why it must stay
+type Check = Callable[[Candidate], str | None]  # why it must stay
 
 
 def _foreign(one: Candidate) -> str | None:

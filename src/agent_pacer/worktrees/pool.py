@@ -115,7 +115,7 @@ def _build(store: WorktreeStore, made_from: Recipe, state: State, holder: int) -
         store.save(worktree)  # first, so that whatever a crash leaves is known and tidied
         try:
             creation.create(store, worktree.folder, made_from, lock=SPARE_LOCK)
-        except (PacerError, OSError):
+        except PacerError, OSError:
             worktree.holder = 0
             if Gate(store).remove(worktree, occasions.HALF_BUILT) and not worktree.folder.exists():
                 store.forget(name)

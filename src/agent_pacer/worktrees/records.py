@@ -19,9 +19,9 @@ from agent_pacer.worktrees.repository import Repository
 
 FORMAT = 2
 
-State = Literal["building", "spare", "live", "kept", "gone"]
-Ending = Literal["finished", "stopped", "failed"]
-Verification = Literal["passed", "failed", "unverified"]
+type State = Literal["building", "spare", "live", "kept", "gone"]
+type Ending = Literal["finished", "stopped", "failed"]
+type Verification = Literal["passed", "failed", "unverified"]
 
 
 @dataclass
@@ -87,16 +87,16 @@ class WorktreeStore:
         self.folder = Path(data_folder, "worktrees", f"{self.root.name[:40]}-{digest}")
 
     @classmethod
-    def holding(cls, data_folder: str | Path, worktree: str | Path) -> "WorktreeStore":
+    def holding(cls, data_folder: str | Path, worktree: str | Path) -> WorktreeStore:
         return cls(data_folder, places.project_root(Path(worktree).parents[2]))
 
     @classmethod
-    def serving(cls, data_folder: str | Path, project: str | Path) -> list["WorktreeStore"]:
+    def serving(cls, data_folder: str | Path, project: str | Path) -> list[WorktreeStore]:
         """The project's own first."""
         return [cls(data_folder, places.project_root(home)) for home in places.worktree_homes(project)]
 
     @classmethod
-    def every(cls, data_folder: str | Path) -> list["WorktreeStore"]:
+    def every(cls, data_folder: str | Path) -> list[WorktreeStore]:
         recorded = sorted(Path(data_folder).glob("worktrees/*/project"))
         return [cls(data_folder, os.fsdecode(path.read_bytes())) for path in recorded]
 
@@ -118,7 +118,7 @@ class WorktreeStore:
         path = self.folder / checked(name) / "record.json"
         try:
             stored = json.loads(path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except ValueError:  # its rescued files can still be listed and restored
             return Worktree(name, str(self.repository.worktrees / name), "kept", is_rescue_final=True)

@@ -36,7 +36,7 @@ def operation(checkout: Path) -> str | None:
 class Registration:
     """Git's own record of a worktree. It outlives the folder."""
 
-    repository: "Repository"
+    repository: Repository
     path: Path
     head: str | None  # None on a branch with no commit yet
     branch: str | None

@@ -199,7 +199,7 @@ class Trash:
         path = self.folder / records.checked(name) / "entry.json"
         try:
             stored = json.loads(path.read_bytes())
-        except (FileNotFoundError, PermissionError, ValueError):  # another user's, or damaged: it is left alone
+        except FileNotFoundError, PermissionError, ValueError:  # another user's, or damaged: it is left alone
             return None
         if stored["format"] > FORMAT:
             raise PacerError(f"{path} is from a newer pacer. Upgrade pacer.")

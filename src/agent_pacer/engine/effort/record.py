@@ -9,6 +9,7 @@ from agent_pacer.effort.models import FAMILIES, canonical, read
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
 from agent_pacer.record import Json
+lazy from agent_pacer.client import definitions, lookups
 
 _NEVER_DEFINED = (events.MAIN, "fork", events.WORKFLOW_AGENT, "unknown")
 _EXPLICIT = ("call", "definition", "parent")
@@ -71,8 +72,6 @@ def surroundings(ctx: AgentContext) -> chain.Surroundings:
 def read_definition(ctx: AgentContext) -> None:
     agent = ctx.agent
     if agent.source is None and (agent.definition or agent.type not in _NEVER_DEFINED):
-        from agent_pacer.client import definitions
-
         agent.declared = definitions.find(agent.definition or agent.type, ctx.outer.cache.project).effort
 
 
@@ -134,8 +133,6 @@ def _request_is_hidden(ctx: AgentContext) -> bool:
 
 
 def _call_in_transcript(ctx: AgentContext) -> Json:
-    from agent_pacer.client import lookups
-
     agent, lead = ctx.agent, ctx.session.transcript
     path = lead if agent.parent == events.MAIN else layout.agent_transcript(lead, agent.parent or "") or lead
     call = agent.call or ""

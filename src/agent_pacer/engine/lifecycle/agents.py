@@ -13,6 +13,7 @@ from agent_pacer.engine.usage import transcripts
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.rows import Agent, Session, Turn
 from agent_pacer.record import Json
+lazy from agent_pacer.engine.limits import workflows
 
 
 def find(ctx: EventContext) -> Agent | None:
@@ -109,8 +110,6 @@ def deliver_named(
     """Delivers the agents that these agent, call or run ids stand for."""
     named = []
     for run in (name for name in names if name.startswith("wf_") and not ctx.transport.holds):
-        from agent_pacer.engine.limits import workflows
-
         workflows.run_ended(ctx, run)
     for agent in [one for session in (ctx.session, *also_in) for one in ctx.ledger.undelivered(session.id)]:
         other = ctx.about(agent)

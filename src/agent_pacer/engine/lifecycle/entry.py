@@ -4,6 +4,7 @@ from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.engine.lifecycle import agents
 from agent_pacer.events import MAIN, AgentStarted, BatchFinished, Requesting, ToolStarting
 from agent_pacer.ledger.rows import Agent, Turn
+lazy from agent_pacer.engine.lifecycle import turns
 
 
 def enter(ctx: EventContext) -> AgentContext:
@@ -17,8 +18,6 @@ def enter(ctx: EventContext) -> AgentContext:
 
 def _add(ctx: EventContext) -> Agent:
     if not (lead := ctx.ledger.agent(ctx.session.id, MAIN)):
-        from agent_pacer.engine.lifecycle import turns  # which reads the policy
-
         lead = turns.begin_unprompted(ctx)
     return (
         lead if ctx.event.agent == MAIN else agents.create(ctx, ctx.event.agent, ctx.ledger.by_serial(Turn, lead.turn))

@@ -5,6 +5,7 @@ from agent_pacer.client import command_line, layout, transcripts
 from agent_pacer.engine.context import EventContext
 from agent_pacer.errors import PacerError
 from agent_pacer.ledger.rows import Agent, Session
+lazy from agent_pacer.engine.lifecycle import settlement
 
 _ORPHAN_SECONDS = 3600  # how long after its end a session still answers for clients that it started
 
@@ -14,8 +15,6 @@ def find(ctx: EventContext) -> Session:
     if session is None:
         return _create(ctx)
     if session.client != ctx.env.client or session.transport is not ctx.event.transport:
-        from agent_pacer.engine.lifecycle import settlement
-
         ctx.session = session
         settlement.take_over(ctx, session)
         _attach(ctx, session)
@@ -35,8 +34,6 @@ def _create(ctx: EventContext) -> Session:
         session.project = (ctx.ledger.session(host.session) or session).project
     ctx.session = ctx.ledger.add(session)
     if session.client and (running := ctx.ledger.running_in_client(session.client)):
-        from agent_pacer.engine.lifecycle import settlement
-
         settlement.settle_namesakes(ctx, running)
     return session
 

@@ -12,6 +12,7 @@ from agent_pacer.ledger.rows import Reservation
 from agent_pacer.policy import units
 from agent_pacer.policy.rules import Limit
 from agent_pacer.record import Record
+lazy from agent_pacer.engine.effort import correct
 
 MOST_CUTS = 3  # in a row. At the next, the client would end the agent with an error.
 _LARGEST_SHARED_CAP = 64_000  # a cap also reaches the client's side requests, whose model may allow no more
@@ -19,7 +20,7 @@ _ROUNDING = 1 + 1e-9
 
 
 class Terms(Record):
-    decisions: "dict[decide.Decision, Limit]"  # each with the first limit that gives it
+    decisions: dict[decide.Decision, Limit]  # each with the first limit that gives it
     output: float | None = None  # the tokens that every limit on spend allows
 
 
@@ -59,8 +60,6 @@ def admit_early(ctx: AgentContext, expected: Requesting, readings: list[Meter]) 
     """Spares the bridge a question, where the answer is a plain yes. Any other is given when the request comes."""
     agent, terms = ctx.agent, _terms(ctx, readings)
     if agent.phase == "working" and not (agent.stopped_by or ctx.turn.paused_by) and set(terms.decisions) <= {"send"}:
-        from agent_pacer.engine.effort import correct  # which hook scripts have no use for
-
         correct.steer(ctx, expected.model, expected.effort)
         reserve(ctx, expected.key, terms.output)
         ctx.answer.admitted = True

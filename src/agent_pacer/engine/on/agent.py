@@ -10,6 +10,8 @@ from agent_pacer.engine.usage import record as usage
 from agent_pacer.ledger import session_cache
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import UNKNOWN_ERROR
+lazy from agent_pacer.engine.lifecycle import schedules
+lazy from agent_pacer.engine.limits import telemetry, workflows
 
 
 def prepare(ctx: Context, ledger: Ledger) -> None:
@@ -49,8 +51,6 @@ def _started(ctx: AgentContext, event: events.AgentStarted) -> None:
     warnings.note_if_unwatched(ctx)
     warnings.watch_tools_if_near(ctx, meters.deadlines(ctx))
     if not ctx.transport.holds and (agent.run or agent.type == events.WORKFLOW_AGENT):
-        from agent_pacer.engine.limits import workflows
-
         workflows.hold_if_late(ctx)
 
 
@@ -75,18 +75,12 @@ def _ended(ctx: AgentContext, event: events.AgentEnded) -> None:
             admission.stop(ctx, limit)
     worktrees.agent_ended(ctx, event)
     if ctx.env.has_collector and not event.by_script:
-        from agent_pacer.engine.limits import telemetry
-
         telemetry.agent_ended(ctx)
     if agent.run:
-        from agent_pacer.engine.limits import workflows
-
         workflows.publish_spend(ctx)
     if agent.id != events.MAIN:
         return
     if event.schedules:
-        from agent_pacer.engine.lifecycle import schedules
-
         schedules.remember(ctx, event.schedules)
     for other in ctx.ledger.undelivered(agent.session) if event.alone else ():
         agents.deliver(ctx.about(other))

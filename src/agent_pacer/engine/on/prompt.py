@@ -18,6 +18,8 @@ from agent_pacer.ledger.rows import Turn
 from agent_pacer.policy import directives, layers
 from agent_pacer.policy.rules import of_jobs
 from agent_pacer.record import changed
+lazy from agent_pacer.engine.limits import steering
+lazy from agent_pacer.report import status
 
 STATUS_COMMAND, LIMIT_COMMAND = "/pacer:status", "/pacer:limit"
 _DEAR_USD, _SMALLEST_DEAR_CACHE = 1.0, 10_000
@@ -53,8 +55,6 @@ def handle(ctx: EventContext) -> None:
     event = ctx.event
     assert isinstance(event, Prompted)
     if (command := _own_command(ctx, event)) == STATUS_COMMAND:
-        from agent_pacer.report import status
-
         outcomes.refuse(ctx.answer, status.detail(ctx.ledger, ctx.session, ctx.clock))
         return
     if command:
@@ -80,8 +80,6 @@ def _is_scheduled(ctx: EventContext, event: Prompted) -> bool:
 
 
 def _change_limit(ctx: EventContext, event: Prompted) -> str:
-    from agent_pacer.engine.limits import steering
-
     if event.author == "machine" or _is_scheduled(ctx, event) or ctx.session.host or ctx.env.parent_session:
         return steering.ONLY_A_PERSON
     leads = (ctx.ledger.agent(one.id, MAIN) for one in (ctx.session, *ctx.siblings(ctx.session)))
@@ -123,8 +121,6 @@ def _begin_for_person(outer: EventContext, event: Prompted, opening: Opening) ->
     if asked and not outer.session.host:
         told = [layers.echo(asked, ctx.rules)]
         if origin or (opening.asked.amounts and not scheduled):
-            from agent_pacer.engine.limits import steering
-
             told += steering.gather(ctx, set(asked if origin else opening.asked.amounts))
             readings = gauges.read(ctx)
         outcomes.tell(ctx, "person", f"echo {ctx.turn.serial}", " ".join(told))

@@ -6,6 +6,7 @@ from agent_pacer.engine.context import AgentContext, Context, EventContext
 from agent_pacer.engine.lifecycle import agents, settlement
 from agent_pacer.engine.usage import forecast, reconcile
 from agent_pacer.ledger.ledger import Ledger
+lazy from agent_pacer import detached
 
 
 def prepare(ctx: Context, ledger: Ledger) -> None:
@@ -15,8 +16,6 @@ def prepare(ctx: Context, ledger: Ledger) -> None:
         ctx.answer.parent = ctx.env.mark_children(ctx.event.session)
         ctx.env.shield_commands(ctx.event.session)
     elif ctx.cache.shared:
-        from agent_pacer import detached
-
         detached.start(
             "agent_pacer.engine.parting", "deliver", ctx.cache.data_folder, ctx.cache.session, ctx.env.client
         )

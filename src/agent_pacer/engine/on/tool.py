@@ -10,6 +10,9 @@ from agent_pacer.engine.limits import admission, gauges, meters, pausing, warnin
 from agent_pacer.engine.usage import transcripts
 from agent_pacer.ledger.rows import Call
 from agent_pacer.record import Json
+lazy from agent_pacer.client import definitions
+lazy from agent_pacer.engine.effort import correct
+lazy from agent_pacer.engine.limits import workflows
 
 
 def handle(outer: EventContext) -> None:
@@ -48,12 +51,8 @@ def _starting(ctx: AgentContext, event: events.ToolStarting) -> None:
         case "Agent":
             _delegating(ctx, event)
         case "Workflow" if _admit_agent(ctx):
-            from agent_pacer.engine.limits import workflows
-
             workflows.launching(ctx, event)
         case "Skill":
-            from agent_pacer.client import definitions
-
             if definitions.runs_as_fork(str(event.input.get("skill")).lstrip("/"), ctx.outer.cache.project):
                 ctx.turn.agents += _admit_agent(ctx)
         case "SendMessage":
@@ -114,8 +113,6 @@ def _delegating(ctx: AgentContext, event: events.ToolStarting) -> None:
         call.counted = True
         ctx.turn.agents += 1
         if any(rules.bounds for rules in ctx.rules.agents.values()):
-            from agent_pacer.engine.effort import correct
-
             correct.correct_call(ctx, event, call)
 
 

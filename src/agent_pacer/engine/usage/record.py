@@ -7,6 +7,7 @@ from agent_pacer.ledger.rows import Request
 from agent_pacer.prices import rates
 from agent_pacer.prices.usage import COUNTS, Usage
 from agent_pacer.record import Json
+lazy from agent_pacer.prices import catalog
 
 _REMEMBERED_CHARACTERS = 4_000
 _REMEMBERED_AGENTS = 200
@@ -18,8 +19,6 @@ def rates_of(ctx: AgentContext, model: str, *, fast: bool = False) -> Json:
         known, around = ctx.ledger.fact(name), ctx.turn.surroundings
         real = (around.get("pins") or {}).get(model.lower(), model)
         if (known.get("day"), known.get("of")) != (today, real):
-            from agent_pacer.prices import catalog
-
             known |= catalog.look_up(real, fast=fast, at=ctx.now) | {"day": today, "of": real}
             ctx.ledger.keep_fact(name, known)
         pricing = around.get("pricing")

@@ -13,6 +13,7 @@ from agent_pacer.ledger import spend
 from agent_pacer.ledger.ledger import Ledger
 from agent_pacer.ledger.rows import Request
 from agent_pacer.prices.usage import Usage
+lazy from agent_pacer.client import lookups
 
 _FIRST_READ_BYTES = 8 * 1024 * 1024  # of a transcript that was long before pacer first saw it
 
@@ -61,8 +62,6 @@ def recall_conversation(ctx: AgentContext) -> None:
     """A session that is resumed has its size and the state of its cache in its transcript."""
     agent = ctx.agent
     if agent.transcript and agent.cached_at < ctx.session.since and (recent := transcripts.latest(agent.transcript)):
-        from agent_pacer.client import lookups
-
         forecast.remember_prompt(agent, recent[-1].usage, recent[-1].at)
         if lookups.is_compacted(agent.transcript, recent[-1].offset):
             forecast.note_compaction(ctx, 0)
