@@ -1,9 +1,9 @@
 """Putting any failure into words, for the hooks' error boundary and the commands'."""
 
-import contextlib
 import os
 import time
-import traceback
+lazy import contextlib
+lazy import traceback
 
 from agent_pacer import wording
 from agent_pacer.errors import PacerError

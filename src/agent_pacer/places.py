@@ -1,9 +1,9 @@
-"""Where pacer keeps things. Imports platformdirs, so a session looks here once and remembers."""
+"""Where pacer keeps things. platformdirs is slow to import, so a session looks here once and remembers."""
 
 import os
 from pathlib import Path
 
-import platformdirs
+lazy import platformdirs
 
 from agent_pacer.client import layout
 from agent_pacer.record import Json

@@ -87,6 +87,7 @@ def test_a_dollar_limit_holds_in_fast_mode(play):
     assert 0.2 <= stage.claude("+$0.3 go", "--model=opus").outcome["total_cost_usd"] <= 0.3
 
 
+@newer_clients_only("today's price for a model that it does not know")
 def test_an_unpriced_model_is_marked_and_still_limited(play):
     stage = play(stubborn())
     billed = stage.claude("+$0.5 go", "--model=claude-sonnet-9").outcome["total_cost_usd"]

@@ -232,7 +232,7 @@ def test_a_managed_limit_survives_bare_mode(managed):
 
 def test_a_managed_day_is_not_reset_by_moving_the_data_folder(managed):
     managed.write(managed.managed / "pacer.toml", '[day]\ntokens = "150"')
-    managed.api.script = steps()
+    managed.api.script = lambda _: Reply(output=150)
     managed.claude()
     assert "administrator" in managed.claude(env={"XDG_DATA_HOME": str(managed.root / "elsewhere")}).result
     assert len(managed.api.requests) == 1

@@ -9,7 +9,7 @@ import pytest
 from agent_pacer.rehearsal.script import Reply
 from tests.account import Account, subscribed
 from tests.models import ASKED, KINDS, bash, cast, cooperative, crowd, launching, steps, stubborn, workflow
-from tests.scenes import eventually, finish
+from tests.scenes import BRIDGE_LOADS, eventually, finish
 from tests.terminal import interactive
 
 PAUSE = '[turn]\nat_limit = "pause"'
@@ -95,7 +95,8 @@ def test_a_stopped_workflow_s_agents_run_again_and_its_finished_ones_do_not(play
     assert "Type `continue` for as much again, or `+16k continue` for more" in first.shown
     stage.claude("+50k continue", "--resume", re.search(r"claude --resume ([\w-]+)", first.shown)[1])
     assert len(stage.api.of("first")) == 1
-    assert len(stage.api.of("second")) <= 13  # it goes on from where it was stopped
+    if BRIDGE_LOADS:  # an older client starts it afresh
+        assert len(stage.api.of("second")) <= 13
     assert "finding second-12" in stage.heard()
 
 

@@ -85,6 +85,11 @@ def full_model(name: str) -> str:
     return os.environ.get(f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL") or ALIASES[alias] if alias in ALIASES else name
 
 
+def resumed_model(name: str, last: str | None) -> str:
+    """An older client takes an alias for an older model, which only the conversation's last response names."""
+    return last if last and models.read(last).family == name.lower().removesuffix("[1m]") else full_model(name)
+
+
 def lead_model(settings: dict[str, Json]) -> str:
     """Unless the command line or `/model` names another."""
     return full_model(str(variable(settings, "ANTHROPIC_MODEL") or value(settings, "model") or "opus"))

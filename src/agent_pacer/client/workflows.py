@@ -4,11 +4,11 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Literal
+lazy from typing import Literal
 
-from agent_pacer import atomic
 from agent_pacer.client import command_line, definitions, settings
 from agent_pacer.record import Json
+lazy from agent_pacer import atomic
 
 _GUARD = re.compile(r";?/\* pacer \*/.*?/\* end of pacer \*/", re.S)
 _READS_LEFT = re.compile(r"pacer\??\.left")

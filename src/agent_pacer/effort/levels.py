@@ -19,7 +19,7 @@ def rank(level: str) -> int:
 
 
 def traits(spelling: str) -> Traits:
-    """As Claude Code 2.1.359 treats the model. One that it does not know is taken for a new one."""
+    """As Claude Code 2.1.361 treats the model. One that it does not know is taken for a new one."""
     model = models.read(spelling)
     version = model.version or (99, 0)
     if (model.family, version) == ("opus", (4, 5)):

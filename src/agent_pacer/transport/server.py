@@ -1,22 +1,25 @@
 """The bridge's warm process: questions on standard input, answers on standard output, in any order."""
 
-import contextlib
+import gc
 import importlib
-import json
 import os
 import sys
-import threading
-from collections.abc import Callable
+lazy import contextlib
+lazy import json
+lazy import threading
+lazy from collections.abc import Callable
 
-from agent_pacer import events, faults
+from agent_pacer import codec, events
 from agent_pacer.answers import Answer
-from agent_pacer.client import bridge, hooks
-from agent_pacer.engine.core import Engine
+from agent_pacer.client import hooks
 from agent_pacer.errors import MalformedEvent
+lazy from agent_pacer import faults
+lazy from agent_pacer.client import bridge
+lazy from agent_pacer.engine.core import Engine
 lazy from agent_pacer.transport import relay
 
 _FEW = 3
-_NEEDED_FIRST = ("psutil", *(f"agent_pacer.engine.on.{name}" for name in ("session", "agent", "prompt", "request")))
+_NEEDED_FIRST = ("core", "on.session", "on.agent", "on.prompt", "on.request")
 
 
 class Server:
@@ -28,7 +31,7 @@ class Server:
         self._unsent: Answer | None = None  # a held request's, which may be the one that began a pause
 
     def receive(self, line: bytes) -> None:
-        question = json.loads(line)
+        question = codec.loads(line)
         try:
             event = bridge.parse(question)
         except (MalformedEvent, KeyError, TypeError, ValueError) as error:
@@ -40,8 +43,6 @@ class Server:
             return
         if event is None:
             self._reply(question["id"], Answer())
-            if question["kind"] == "hello":
-                _warm_up()
             return
         if isinstance(event, events.AgentEnded):
             self._drop_held(event.agent)
@@ -98,11 +99,16 @@ class Server:
             self._write(line.encode() + b"\n")
 
 
-def _warm_up() -> None:
-    """While the client is still starting."""
+def _greet(line: bytes, write: Callable[[bytes], object]) -> bool:
+    """The client waits for the answer to its greeting, so the engine loads after that, while the client starts."""
+    question = codec.loads(line)
+    if question["kind"] != "hello":
+        return False
+    write(codec.dumps({"id": question["id"]}) + b"\n")
     with contextlib.suppress(ImportError):  # which the first event that needs it tells of
         for name in _NEEDED_FIRST:
-            importlib.import_module(name)
+            importlib.import_module(f"agent_pacer.engine.{name}")
+    return True
 
 
 def serve() -> None:
@@ -110,10 +116,19 @@ def serve() -> None:
         sys.stdout.buffer.write(line)
         sys.stdout.flush()
 
+    def read() -> bytes:
+        return sys.stdin.buffer.readline(hooks.MAX_EVENT_BYTES)
+
+    if (line := read()) and _greet(line, write):
+        line = read()
     server = Server(Engine(), write)
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
     try:
-        while line := sys.stdin.buffer.readline(hooks.MAX_EVENT_BYTES):
+        while line:
             server.receive(line)
+            line = read()
     finally:
         server.close()
     os._exit(0)

@@ -33,14 +33,11 @@ def _look_for_libraries() -> None:
 def _start(name: str, registration: str) -> None:
     gc.disable()  # importing makes no garbage, and a script ends before there is any
     if name == "serve":
-        gc.freeze()
-        gc.set_threshold(20_000)
-        gc.enable()
         server.serve()
     else:
         script.run(name, registration)
 
 
 def _give_up(name: str, registration: str, fault: str, cure: str) -> None:
-    script = bundle.source() / "hooks" / "unavailable"
-    sys.exit(subprocess.run([shell.find(), script, name, registration, fault, cure]).returncode)
+    fallback = bundle.source() / "hooks" / "unavailable"
+    sys.exit(subprocess.run([shell.find(), fallback, name, registration, fault, cure]).returncode)

@@ -2,11 +2,11 @@
 
 from agent_pacer import codec, wording
 from agent_pacer.budget.notices import TAG
-from agent_pacer.client import workflows
 from agent_pacer.engine.context import AgentContext, EventContext
 from agent_pacer.events import MAIN
 from agent_pacer.ledger.rows import Turn
 from agent_pacer.policy.units import UNITS
+lazy from agent_pacer.client import workflows
 
 _MOST_NAMED = 40
 

@@ -101,7 +101,7 @@ def begin(outer: EventContext, opening: Opening, asked: dict[str, float], *, pro
         transcripts.catch_up(ctx)
     transcripts.recall_conversation(ctx)
     if not ctx.transport.sees_agents and lead.cached_at < session.since and (flag := command_line.value("--model")):
-        lead.model = settings.full_model(flag)
+        lead.model = settings.resumed_model(flag, lead.cached_model)
     _set_flags(ctx, opening)
     if session.host and (limit := meters.exceeded_count(ctx)):
         admission.stop(ctx, limit)
