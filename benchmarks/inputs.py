@@ -127,13 +127,14 @@ def transcript(size: int, chance: random.Random) -> bytes:
         }
         blocks = (
             {"type": "text", "text": "word " * 40},
-            {"type": "tool_use", "id": f"toolu_{id_}", "name": "Read", "input": {}},
+            {"type": "tool_use", "id": f"toolu_{id_}", "name": "Read", "input": {"file_path": f"/src/{id_}.py"}},
         )
         rows = [
             {"type": "assistant", "requestId": f"req_{id_}", "message": message | {"content": [block]}}
             for block in blocks
         ]
-        result = {"type": "tool_result", "content": "a line of a file\n" * int(chance.lognormvariate(5, 1.2))}
+        content = "a line of a file\n" * int(chance.lognormvariate(5, 1.2))
+        result = {"tool_use_id": f"toolu_{id_}", "type": "tool_result", "content": content}
         rows.append({"type": "user", "message": {"role": "user", "content": [result]}})
         lines += [
             json.dumps({"parentUuid": id_, **row, "timestamp": stamp, "version": "2.1.358"}, separators=(",", ":"))

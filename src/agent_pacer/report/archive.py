@@ -1,7 +1,10 @@
 """Finding transcripts on disk, and boiling each down to priced entries."""
 
+import gc
+import multiprocessing
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -66,7 +69,9 @@ def read_all(files: list[File]) -> Iterator[Reading]:
     if len(files) < 2 or sum(file.size for file in files) < _PARALLEL_BYTES:
         yield from map(_read, files)
         return
-    with ProcessPoolExecutor(min(_MOST_WORKERS, os.process_cpu_count() or 1)) as pool:
+    # A fork has the price list loaded already. It is unsafe on macOS, and Windows has none.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    with ProcessPoolExecutor(min(_MOST_WORKERS, os.process_cpu_count() or 1), context, gc.disable) as pool:
         yield from pool.map(_read, files, chunksize=max(1, min(64, len(files) // 64)))
 
 
