@@ -163,11 +163,11 @@ def test_migrate_with_no_sites_changes_nothing(play):
 
 def test_migrate_names_what_it_left_unchanged_or_unverified(play):
     files = [f"f{index}.py" for index in range(9)]
-    models = {"List every": answer({"files": files}), "Make this": changer(5000), "Verify the change to f0": FAILS}
-    result, stage = recipe(play, "/pacer:migrate +30k rename", models | {"Verify the": PASSED})
+    models = {"List every": answer({"files": files}), "Make this": changer(3000), "Verify the change to f0": FAILS}
+    result, stage = recipe(play, "/pacer:migrate +20k rename", models | {"Verify the": PASSED})
     assert "f8.py" in result["gaps"][0], result
     assert result["gaps"][1:] == ["f0.py: unverified"]
-    assert stage.api.output_tokens <= 30_000
+    assert stage.api.output_tokens <= 20_000
 
 
 def test_sweep_follows_its_critic_until_nothing_is_missing(play):

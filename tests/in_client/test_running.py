@@ -164,7 +164,7 @@ def test_the_example_workflow_s_commands_hold_the_budget(bare):
     stage.env["PATH"] = f"{stage.root / 'bin'}{os.pathsep}{stage.env['PATH']}"
     stage.env |= {"TASK": "+$900 go", "RUNNER_TEMP": str(stage.root), "GITHUB_STEP_SUMMARY": str(stage.root / "sum")}
     jobs = yaml.safe_load(WORKFLOW.read_text(encoding="utf-8"))["jobs"]
-    task, wrap, check = (one["run"] for job in jobs.values() for one in job["steps"][2:] if "run" in one)
+    task, wrap, check = (one["run"] for job in jobs.values() for one in job["steps"] if "pacer " in one.get("run", ""))
     assert stage.run("bash", "-ec", task).returncode == 3
     assert stage.run("bash", "-ec", wrap).returncode == 0
     # As the action does: the SDK, with that executable and an entry point of its own.
