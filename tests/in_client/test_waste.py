@@ -8,7 +8,7 @@ import pytest
 
 from agent_pacer.rehearsal.script import Reply, search
 from tests.models import ASKED, bash, cast, crowd, steps
-from tests.scenes import eventually, newer_clients_only
+from tests.scenes import VERSION, eventually, newer_clients_only
 
 TOLD = "[pacer] You have made the same tool calls 4 times in a row"
 
@@ -65,13 +65,21 @@ def test_an_agent_that_the_api_ended_is_marked_and_the_session_has_its_title(pla
 
 
 @newer_clients_only("this treatment of a lead's definition")
-def test_a_lead_s_definition_is_recorded_told_of_and_explained(play):
-    stage = play(steps(bash("true")))
+@pytest.mark.parametrize(("setting", "source"), [({}, "definition"), ({"effortLevel": "high"}, "settings")])
+def test_a_lead_s_definition_is_recorded_told_of_and_explained(play, setting, source):
+    stage = play(cast(steps(crowd(1)), steps(bash("true"))))
     stage.define("terse", effort="low")
-    assert "terse was asked for effort low and ran at medium" in stage.claude("go", "--agent", "terse").shown
-    assert {request.effort for request in stage.api.requests} == {"medium"}
-    assert (stage.agent("main")["type"], stage.agent("main")["effort"]["declared"]) == ("terse", "low")
-    assert "`claude --agent`, it runs at medium" in stage.pacer("effort", "explain", "terse")
+    stage.write(".claude/settings.local.json", json.dumps(setting))
+    shown, level = stage.claude("go", "--agent", "terse").shown, setting.get("effortLevel", "low")
+    if VERSION <= (2, 1, 358) and not setting:
+        level, source = "medium", "model-default"
+    else:
+        assert f"`claude --agent`, it runs at {level}" in stage.pacer("effort", "explain", "terse")
+    assert {request.effort for request in stage.api.of("main")} == {level}
+    assert (f"terse was asked for effort low and ran at {level}" in shown) == (level != "low")
+    lead = stage.agent("main")
+    assert (lead["type"], lead["effort"]["declared"], lead["effort"]["source"]) == ("terse", "low", source)
+    assert stage.agent("w0")["effort"]["source"] == ("session" if source == "definition" else source)
 
 
 def test_a_model_that_a_variable_forces_is_told_of_once(play):

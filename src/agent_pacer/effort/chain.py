@@ -45,17 +45,19 @@ class Outcome(Record):
 def chain(case: Case, around: Surroundings) -> list[tuple[str, str | None]]:
     """Every source, strongest first, with the level that it asks for."""
     same_model = canonical(case.session_model or case.model) == canonical(case.model)
+    definition = [("definition", case.declared)]
     return [
         ("locked", around.settings.get("managed", {}).get("lockedEffortLevel")),
         ("policy", case.policy),
         ("env", around.env),
         ("fork", case.forked_at),
         ("call", case.requested),
-        ("definition", case.declared),
+        *([] if case.is_lead else definition),
         ("parent", case.parent),
         ("subagent-env", None if case.is_lead else around.subagent_env),
         ("session", case.session if same_model else None),
         ("settings", setting(around, case.model)),
+        *(definition if case.is_lead else []),
         ("model-default", traits(case.model).default),
     ]
 

@@ -17,7 +17,7 @@ SOURCES = {
     "model-default": "the model's default",
     "unknown": "something that pacer cannot see",
 }
-IGNORED_FOR_LEAD = "Claude Code ignores a definition's effort for the lead"
+IGNORED_FOR_LEAD = "this version of Claude Code ignores a definition's effort for the lead"
 _THINKING_RANGE = (1_024, 31_999)
 
 

@@ -39,10 +39,12 @@ def explain(agent_type: str, model: str | None, level: str | None, project: str)
         lines.append(
             f"{'>' if source == outcome.source else ' '} {source:<14} {asked or '-':<7} {reasons.SOURCES[source]}"
         )
-    as_lead = chain.predict(chain.Case(model=sent if definition.model else lead_model, is_lead=True), around).level
+    lead_case = chain.Case(model=sent if definition.model else lead_model, is_lead=True, declared=definition.effort)
+    as_lead = chain.predict(lead_case, around)
     notes = [
         definition.effort
-        and f"As the lead, under `claude --agent`, it runs at {as_lead or 'none'}: {reasons.IGNORED_FOR_LEAD}.",
+        and f"As the lead, under `claude --agent`, it runs at {as_lead.level or 'none'}, "
+        f"from {reasons.SOURCES[as_lead.source]}.",
         outcome.lowered_by and f"Lowered: {reasons.departure('call', outcome.lowered_by, sent)}.",
         "claude-" not in sent and f"pacer does not know {sent}, and takes it for a model newer than itself.",
         definition.path and f"The definition is {definition.path}.",

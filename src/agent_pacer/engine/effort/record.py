@@ -8,7 +8,7 @@ from agent_pacer.effort.levels import LEVELS
 from agent_pacer.effort.models import FAMILIES, canonical, read
 from agent_pacer.engine import outcomes
 from agent_pacer.engine.context import AgentContext
-from agent_pacer.record import Json
+from agent_pacer.record import Json, changed
 lazy from agent_pacer.client import definitions, lookups
 
 _NEVER_DEFINED = (events.MAIN, "fork", events.WORKFLOW_AGENT, "unknown")
@@ -47,7 +47,7 @@ def tell_of_departure(ctx: AgentContext, *, certain: bool = False) -> None:
     asked = agent.requested or agent.declared
     if agent.model and asked and asked != agent.effort and (certain or not _request_is_hidden(ctx)):
         why = reasons.departure(agent.source or "unknown", agent.lowered_by, agent.model)
-        why = reasons.IGNORED_FOR_LEAD if agent.definition else why
+        why = reasons.IGNORED_FOR_LEAD if agent.definition and agent.source == "model-default" else why
         text = (
             f"{agent.definition or agent.type} was asked for effort {asked} and ran at {agent.effort or 'none'}: {why}."
         )
@@ -86,9 +86,12 @@ def session_case(ctx: AgentContext, model: str, lead_model: str | None = None) -
 def explain(ctx: AgentContext, model: str, level: str | None, corrected: str | None) -> chain.Outcome:
     agent, around = ctx.agent, surroundings(ctx)
     if agent.id == events.MAIN:
-        outcome = chain.explain(level, chain.Case(model=model, is_lead=True, session=around.flag), around)
-        agent.explicit = level if outcome.source == "unknown" else None
-        if agent.explicit and ctx.env.attended:  # `/effort` leaves no trace but the level itself
+        case = chain.Case(model=model, is_lead=True, session=around.flag)
+        outcome = chain.explain(level, changed(case, declared=agent.declared), around)
+        if outcome.source == "unknown":  # an older client ignores the lead's definition
+            outcome = chain.explain(level, case, around)
+        agent.explicit = level if outcome.source in ("unknown", "definition") else None
+        if level and outcome.source == "unknown" and ctx.env.attended:  # `/effort` leaves no trace but the level itself
             return chain.explain(level, chain.Case(model=model, is_lead=True, session=level), around)
         return outcome
     case = session_case(ctx, model)
