@@ -124,18 +124,18 @@ def test_where_an_organisation_refuses_the_cap_room_is_reserved_and_the_doctor_s
 
 @pytest.mark.parametrize("change", ["a day later", "another model"])
 def test_a_prompt_that_cannot_fit_is_not_sent_and_its_price_is_given(play, change):
-    stage = play(lambda _: Reply(usage={"cache_read_input_tokens": 900_000}))
+    stage = play(lambda _: Reply(usage={"cache_read_input_tokens": 150_000}))
     session = stage.claude().outcome["session_id"]
-    assert stage.claude("+$2 more", "--resume", session).result == "done"
+    assert stage.claude("+$0.33 more", "--resume", session).result == "done"
     if change == "a day later":
         transcript = next(stage.home.glob(f".claude/projects/*/{session}.jsonl"))
         rows = [json.loads(line) for line in transcript.read_text().splitlines()]
         aged = (row | {"timestamp": "2026-01-01T00:00:00.000Z"} if "timestamp" in row else row for row in rows)
         transcript.write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in aged))
-    shown = stage.claude("+$2 more", "--resume", session, *["--model=opus"] * (change == "another model")).shown
+    shown = stage.claude("+$0.33 more", "--resume", session, *["--model=opus"] * (change == "another model")).shown
     assert len(stage.api.of("main")) == 2
     assert all(
-        part in shown for part in ("would cost $2.2" if change == "a day later" else "would cost $4.5", "/clear", "+$")
+        part in shown for part in ("would cost $0.3" if change == "a day later" else "would cost $0.7", "/clear", "+$")
     )
 
 
