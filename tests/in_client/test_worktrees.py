@@ -171,8 +171,9 @@ def test_an_interruption_in_mid_command_loses_nothing(play):
 
 
 def test_a_log_that_a_command_is_still_writing_is_not_cut_off(play):
-    writing = "(echo one; sleep 4; echo two) > run.local 2>&1 & sleep 0.2"
-    stage = project(play, cast(steps(ISOLATED), steps(bash(writing))))
+    stage = project(play, cast(steps(ISOLATED), steps(lambda _: bash(f"sh {writer}"))))
+    # In a file, as an older client refuses such a command in a worktree.
+    writer = stage.write(stage.root / "writer", "(echo one; sleep 8; echo two) > run.local 2>&1 & sleep 0.2")
     stage.claude()
     (kept,) = listed(stage)
     assert "may still be writing" in stage.heard()
