@@ -6,7 +6,7 @@ import pytest
 
 from agent_pacer.rehearsal.script import Reply, delegate, search
 from tests.models import bash, cast, launching, steps, stubborn
-from tests.scenes import PRICE_TOLERANCE, eventually
+from tests.scenes import BRIDGE_LOADS, PRICE_TOLERANCE, eventually
 from tests.terminal import interactive
 
 
@@ -47,7 +47,8 @@ def test_an_agent_that_outlives_it_is_counted_once_in_its_own_turn_and_its_work_
     assert earlier["output_tokens"] == 8_200
     assert later["output_tokens"] == stage.api.output_tokens - 8_200
     one_request = earlier["agents"][0]["usd"] / 2
-    assert later["usd"] == pytest.approx(later["requests"] * one_request, rel=PRICE_TOLERANCE)
+    tolerance = PRICE_TOLERANCE if BRIDGE_LOADS else 0.2  # all that an older price list adds falls to this session
+    assert later["usd"] == pytest.approx(later["requests"] * one_request, rel=tolerance)
     assert "pacer worktree restore" in stage.heard()
 
 

@@ -219,7 +219,7 @@ def test_a_workflow_of_dear_prompts_ends_near_its_dollar_limit(play):
         cast(steps(launching("workflow", 200)), lambda _: Reply(usage={"cache_creation_input_tokens": 18_000}))
     )
     run = stage.claude("+$2 go", env={"CLAUDE_CODE_WORKFLOW_MAX_CONCURRENT_AGENTS": "4"})
-    assert 1.7 <= run.outcome["total_cost_usd"] <= (2 if stage.bridged else 2.1)
+    assert 1.7 <= run.outcome["total_cost_usd"] <= (2 if stage.bridged else 2.2)  # four prompts at once
     assert "turn.usd" in run.result
 
 

@@ -102,7 +102,7 @@ def test_a_stopped_workflow_s_agents_run_again_and_its_finished_ones_do_not(play
 
 def test_a_raise_reaches_a_running_workflow(play):
     loop = workflow("for (let n = 0; n < 12; n++) await agent(`ROLE:w${n}`)")
-    stage = play(cast(steps(loop), lambda _: Reply(output=1000, delay=0.4)))
+    stage = play(cast(steps(loop), lambda request: Reply(output=1000, delay=6 if request.role == "w0" else 0.4)))
     with stage.launch("+8k go") as client:
         eventually(lambda: stage.api.of("w0"))
         stage.pacer("limit", "+50k")

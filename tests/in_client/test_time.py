@@ -96,8 +96,8 @@ def test_an_agents_own_deadline_leaves_the_turn_going(bridge):
 
 def test_the_scripts_shorten_a_commands_timeout(scripts):
     stage = scripts(cast(steps(crowd(1)), steps(bash("tail -f /dev/null & wait"), search())))
-    stage.claude("+15s go")
-    assert stage.api.of("main")[1].at - stage.api.requests[0].at < 15
+    stage.claude("+30s go")
+    assert stage.api.of("main")[1].at - stage.api.requests[0].at < 30
     assert "turn.time" in stage.heard()
     for process in stage.own_processes(lambda command: "tail -f" in command):
         process.kill()

@@ -32,8 +32,8 @@ def test_a_loop_is_told_of_once_and_found_in_both_kinds_of_report(play):
     for role, step in (("main", 4), ("w0", 8)):
         assert [request.step for request in stage.api.of(role) if TOLD in request.news] == [step]
     assert shown.count("has made the same tool calls") == 2
-    each = stage.sessions()[0]["usd"] / len(stage.api.requests)
     for session in (stage.sessions()[0], from_transcripts(stage)):
+        each = session["agents"][1]["usd"] / len(stage.api.of("w0"))
         assert [(one["kind"], round(one["usd"] / each)) for one in session["findings"]] == [("loop", 10), ("loop", 5)]
 
 
