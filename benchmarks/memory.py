@@ -32,12 +32,13 @@ def run(bench: Bench) -> None:
         for number in range(1, AGENTS + 1):
             agent = {"agentId": f"a{number}", "model": usage["model"], "effort": "low"}
             ask("spawned", agent | {"subagentType": "pacer:file-finder"})
-            batch = {**session, "hook_event_name": "PostToolBatch", "agent_id": f"a{number}", "tool_calls": [{}]}
+            batch = {**session, "hook_event_name": "PostToolBatch", "agent_id": f"a{number}"}
             ask("step", agent, key=f"{number}:0")
             for step in range(STEPS):
                 response = {"usage": usage, "answer": f"{step} words " * 100}
                 ask("stepped", agent, key=f"{number}:{step}", response=response)
-                ask("classic", batch, expected=agent | {"key": f"{number}:{step + 1}"})
+                calls = [{"tool_name": "Glob", "tool_input": {"pattern": f"*{step}.py"}}]
+                ask("classic", batch | {"tool_calls": calls}, expected=agent | {"key": f"{number}:{step + 1}"})
             ask("complete", agent, unsent=f"{number}:{STEPS}")
             if number % (AGENTS // 4) == 0:
                 megabytes = psutil.Process(server.pid).memory_info().rss / 1e6
