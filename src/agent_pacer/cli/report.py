@@ -115,7 +115,7 @@ def _write_page(source: Source, path: Path, many: bool) -> None:
 def _show(source: Source, by: str | None, many: bool, since: float) -> None:
     if (by or many) and (groups := source.summary(by or "day")):
         if not by:
-            terminal.show(terminal.index(source.sessions(_LISTED_SESSIONS)))
+            terminal.show(terminal.index(source.sessions(_LISTED_SESSIONS, with_findings=False)))
         terminal.show(terminal.summary(groups, by or "day"))
         terminal.show(terminal.findings(cells.worth_showing(source.findings(everywhere=by == "project"))))
     elif not (by or many) and (sessions := source.latest()):

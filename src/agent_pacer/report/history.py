@@ -75,9 +75,9 @@ class History:
         if session and not self._sessions:
             raise PacerError(f"No session in those transcripts begins with {wording.plain(session)}.")
 
-    def sessions(self, most: int | None = None) -> list[Json]:
+    def sessions(self, most: int | None = None, *, with_findings: bool = True) -> list[Json]:
         newest = sorted(self._sessions, key=lambda id_: -max(one.ended for one in self._sessions[id_].values()))
-        return [self._session(id_) for id_ in newest[:most]]
+        return [self._session(id_) | ({} if with_findings else {"findings": []}) for id_ in newest[:most]]
 
     def latest(self) -> list[Json]:
         return self.sessions(1)

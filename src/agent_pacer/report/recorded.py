@@ -24,7 +24,7 @@ def named(ledger: Ledger, prefix: str) -> Session:
             raise PacerError(f"Several sessions begin with {wording.plain(prefix)}. Give more of the id.")
 
 
-def describe(ledger: Ledger, session: Session) -> Json:
+def describe(ledger: Ledger, session: Session, *, with_findings: bool = True) -> Json:
     slices, agents = analysis.slices(ledger, session.id), ledger.agents(session.id)
     by_agent, by_turn = shape.split(slices, "agent"), shape.split(slices, "turn")
     known = {turn.serial for turn in queries.turns(ledger, session.id)} | {agent.turn for agent in agents}
@@ -48,7 +48,7 @@ def describe(ledger: Ledger, session: Session) -> Json:
         **shape.figures(slices),
         "turns": [_turn(session, turn, by_turn.get(turn.serial, []), agents) for turn in turns],
         "agents": [_agent(ledger, agent, by_agent.get(agent.id, []), now) for agent in agents],
-        "findings": analysis.findings_of(ledger, agents),
+        "findings": analysis.findings_of(ledger, agents) if with_findings else [],
     }
     ledger.refresh()  # or a report on every session would hold every row
     return described

@@ -12,8 +12,8 @@ from agent_pacer.report import analysis, findings, recorded, shape
 
 
 class Source(Protocol):
-    def sessions(self, most: int | None = None) -> list[Json]:
-        """Newest first."""
+    def sessions(self, most: int | None = None, *, with_findings: bool = True) -> list[Json]:
+        """Newest first. Findings take a reading of every request, so they can be left out."""
 
     def latest(self) -> list[Json]:
         """The session asked for, or the last that a person started, with the clients that its agents started."""
@@ -35,12 +35,12 @@ class FromLedger:
     session: str | None
     since: float
 
-    def sessions(self, most: int | None = None) -> list[Json]:
+    def sessions(self, most: int | None = None, *, with_findings: bool = True) -> list[Json]:
         if self.session:
             found = [recorded.named(self.ledger, self.session)]
         else:
             found = queries.sessions(self.ledger, self.project, since=self.since, most=most or -1)
-        return [recorded.describe(self.ledger, session) for session in found]
+        return [recorded.describe(self.ledger, session, with_findings=with_findings) for session in found]
 
     def latest(self) -> list[Json]:
         found = recorded.named(self.ledger, self.session) if self.session else queries.latest(self.ledger, self.project)
