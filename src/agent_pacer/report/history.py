@@ -77,7 +77,7 @@ class History:
 
     def sessions(self, most: int | None = None, *, with_findings: bool = True) -> list[Json]:
         newest = sorted(self._sessions, key=lambda id_: -max(one.ended for one in self._sessions[id_].values()))
-        return [self._session(id_) | ({} if with_findings else {"findings": []}) for id_ in newest[:most]]
+        return [self._session(id_, with_findings=with_findings) for id_ in newest[:most]]
 
     def latest(self) -> list[Json]:
         return self.sessions(1)
@@ -124,8 +124,9 @@ class History:
             split = dict.fromkeys(costs.KINDS, 0.0) | {"input": missing}
             own[MAIN].slices.append(own[MAIN].slices[-1] | nothing | {"usd_by_kind": split})
 
-    def _session(self, id_: str) -> Json:
+    def _session(self, id_: str, *, with_findings: bool) -> Json:
         conversations = sorted(self._sessions[id_].values(), key=lambda one: (one.agent != MAIN, one.started))
+        found = (finding for one in conversations for finding in one.findings)
         return {
             "id": id_,
             "title": wording.plain(lookups.title(self.leads.get(id_, ""))) or None,
@@ -135,7 +136,7 @@ class History:
             **shape.figures(part for one in conversations for part in one.slices),
             "turns": [],
             "agents": list(map(_agent, conversations)),
-            "findings": findings.dearest_first(found for one in conversations for found in one.findings),
+            "findings": findings.dearest_first(found) if with_findings else [],
         }
 
 
